@@ -1,0 +1,1 @@
+"""Reads diffs and commits; never runs or checks out the code."""

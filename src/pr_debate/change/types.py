@@ -1,0 +1,112 @@
+"""A change: what differs, and read-only views of the code before and after."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+from pr_debate.record import Record
+
+Side = Literal["head", "base"]
+
+
+class Line(NamedTuple):
+    mark: Literal[" ", "+", "-"]
+    old: int | None
+    new: int | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Hunk:
+    lines: tuple[Line, ...]
+    heading: str = ""
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str  # the new name, or the old one of a deleted file
+    status: Literal["added", "deleted", "modified", "renamed", "copied"]
+    hunks: tuple[Hunk, ...] = ()
+    old_path: str | None = None  # the source of a rename or copy
+    binary: bool = False
+    old_mode: str | None = None
+    new_mode: str | None = None
+
+    def lines(self, mark: str) -> list[Line]:
+        return [line for hunk in self.hunks for line in hunk.lines if line.mark == mark]
+
+
+class Hit(NamedTuple):
+    path: str
+    line: int
+    text: str
+
+
+class Snapshot(Protocol):
+    """The files of one commit, and nothing else. Safe to share between threads.
+
+    A symlink reads as its target's name and is never followed.
+    """
+
+    def paths(self) -> Sequence[str]:
+        """Every file, sorted."""
+
+    def read(self, path: str) -> bytes | None:
+        """The raw content, or None if there is no such file or its whole content is not known."""
+
+    def lines(self, path: str) -> Sequence[str | None] | None:
+        """Line N at index N - 1, or None if there is no such file.
+
+        Only LF ends a line. A line is None where only a diff is known and it does not show that line.
+        """
+
+    def search(
+        self,
+        patterns: Sequence[str],
+        *,
+        regex: bool = False,
+        words: bool = False,
+        under: str = "",
+        limit: int = 200,
+        per_file: int | None = None,
+    ) -> list[Hit]:
+        """Lines that match any pattern, in bounded time. `under` is a folder, a file or a glob.
+
+        Raises ValueError, with a message fit for a model, on a bad pattern or a search that took too long.
+        """
+
+
+class Source(Record):
+    """Enough to open the same change again. It goes into the log, so it holds no path of the machine."""
+
+    kind: Literal["commits", "work-tree", "diff", "files", "none"]
+    base: str | None = None  # the merge base: a commit id, or a tree id
+    head: str | None = None  # a commit id, or a tree id for uncommitted work
+    paths: tuple[str, ...] = ()  # for `files`: the patterns that chose them
+    diff: str | None = None  # the diff itself, where no repository holds the code
+
+
+@dataclass(frozen=True)
+class Change:
+    """For `files`, each chosen file is an added one. For `none` there are no files, but `head` may be a
+    repository that a topic can explore."""
+
+    source: Source
+    files: tuple[FileDiff, ...]
+    base: Snapshot
+    head: Snapshot
+
+    @property
+    def has_repository(self) -> bool:
+        return self.source.head is not None
+
+    def side(self, side: Side) -> Snapshot:
+        return self.head if side == "head" else self.base
+
+
+class Skipped(Record):
+    """A changed file that no critic reads."""
+
+    path: str
+    reason: str
+    gap: bool = False  # it should have been read, so the review is `incomplete`

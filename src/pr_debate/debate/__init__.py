@@ -1,0 +1,1 @@
+"""The engine: fold the log, schedule, run turns, append."""

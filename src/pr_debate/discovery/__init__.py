@@ -1,0 +1,1 @@
+"""Gathers and numbers evidence, and checks quotations against it."""

@@ -1,0 +1,56 @@
+"""What discovery hands to a debate."""
+
+from typing import Literal
+
+from pr_debate.change.types import Side, Skipped
+from pr_debate.record import Record
+
+
+class Evidence(Record):
+    """One numbered exhibit."""
+
+    id: str  # E1, E2, ...
+    kind: Literal["hunk", "enclosing", "definition", "use", "test", "file", "document", "topic", "web"]
+    path: str  # a URL for `web`; `topic` for the topic itself
+    text: str  # as a model reads it: code carries line numbers, and a hunk its +/- marks
+    start: int | None = None
+    end: int | None = None
+    why: str = ""  # a few words, such as "calls `parse`, whose signature changed"
+
+
+class Lead(Record):
+    """A related place that did not fit. A seat can open it with its tools."""
+
+    path: str
+    line: int
+    why: str
+
+
+class Part(Record):
+    """As much of a change as one call should read."""
+
+    id: str  # P1, P2, ..., riskiest first
+    paths: tuple[str, ...]  # the changed files that it covers, wholly or partly
+    evidence: tuple[str, ...]
+    leads: tuple[Lead, ...] = ()
+
+
+class Discovery(Record):
+    evidence: tuple[Evidence, ...] = ()
+    parts: tuple[Part, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()  # whole sentences on what a reader should know, shown in every report
+
+
+class Citation(Record):
+    """A quotation after the check. Code, never a model, has set the place."""
+
+    path: str
+    quote: str  # as the model gave it
+    verified: bool
+    side: Side | None = None  # None for a quotation of the topic, a document or a web source
+    line: int | None = None
+    end: int | None = None
+    code: str = ""  # the whole lines that matched
+    in_diff: bool = False  # `line` to `end` lie inside one hunk, so a review comment can sit there
+    problem: str = ""  # why it missed, in words that help a model to quote again

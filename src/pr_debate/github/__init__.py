@@ -1,0 +1,1 @@
+"""Events in; comments, reviews, checks and reports out."""

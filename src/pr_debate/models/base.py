@@ -1,0 +1,133 @@
+"""The one interface through which a debate reaches any model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from pr_debate.errors import DebateError
+from pr_debate.record import Record
+
+Provider = Literal["anthropic", "openai", "compatible", "local"]
+
+
+class ModelSpec(Record):
+    """A model as the log records it: no key, no endpoint, no path of the machine."""
+
+    provider: Provider
+    name: str
+    family: str
+    context_tokens: int
+    small: bool = False  # gets the compact profile, and never earns a `pass`
+
+    def __str__(self) -> str:
+        return f"{self.provider}:{self.name}"
+
+
+class Usage(Record):
+    """What calls used. `input_tokens` includes the cached ones."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    searches: int = 0
+    cost_usd: float = 0.0
+    unpriced_tokens: int = 0  # on models with no known price, so not in `cost_usd`
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: getattr(self, name) + getattr(other, name) for name in Usage.model_fields})
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]  # a closed JSON Schema object with every property required
+
+
+@dataclass(frozen=True)
+class Request:
+    """The opening of a conversation. `system`, `tools`, `schema` and `prefix` form the cached part."""
+
+    system: str
+    prefix: str
+    prompt: str
+    schema: Mapping[str, Any] | None = None  # closed, all properties required, no $ref; None asks for prose
+    tools: Sequence[Tool] = ()
+    web_searches: int = 0  # above 0, the provider's own search is on, and there is no schema and no tool
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON as the model wrote it, so possibly malformed
+
+
+@dataclass(frozen=True)
+class WebSource:
+    """A page that the provider's search really returned."""
+
+    url: str
+    title: str
+    text: str  # the passages cited from it
+    quoted: bool  # whether `text` is the page's own words, or the researcher's account of it
+
+
+@dataclass(frozen=True)
+class Reply:
+    stop: Literal["done", "tools", "paused", "cut_off", "refused"]  # on "paused", send again to continue
+    text: str
+    usage: Usage
+    tool_calls: Sequence[ToolCall] = ()
+    sources: Sequence[WebSource] = ()
+    detail: str = ""  # the provider's own word on a refusal or a cut
+
+
+class ModelError(DebateError):
+    """One call failed. The message gives the cause and the remedy, and never a key."""
+
+    def __init__(
+        self,
+        message: str,
+        kind: Literal["transient", "overflow", "rejected", "fatal"],
+        *,
+        retry_after: float | None = None,
+        maybe_billed: bool = False,
+    ) -> None:
+        super().__init__(message)
+        # transient: worth sending again (429, 5xx, a dropped connection, a timeout)
+        # overflow:  the prompt does not fit the context
+        # rejected:  this request will never work (another 400)
+        # fatal:     no request to this model will (401, 403, a retired model, no credit)
+        self.kind = kind
+        self.retry_after = retry_after
+        self.maybe_billed = maybe_billed  # the request may have run although no answer arrived
+
+
+class Conversation(Protocol):
+    """An append-only history. The caller owns retries and the budget."""
+
+    def send(self, max_output_tokens: int, timeout: float | None, *, use_tools: bool = True) -> Reply:
+        """Makes exactly one call. A `done`, `tools` or `paused` reply with content joins the history;
+        after any other reply or a `ModelError` the history is as it was."""
+
+    def add_results(self, results: Mapping[str, str]) -> None:
+        """Answers the last reply's tool calls, by call id."""
+
+    def add_message(self, text: str) -> None:
+        """Appends a user message. It may follow a reply, tool results or another user message."""
+
+
+class Model(Protocol):
+    """Safe to share between threads."""
+
+    spec: ModelSpec
+    can_search: bool
+    can_cache: bool
+
+    def open(self, request: Request) -> Conversation: ...
+
+    def warm(self, request: Request, timeout: float | None) -> Usage:
+        """Writes the request's cached part with the least output. Only called if `can_cache`."""

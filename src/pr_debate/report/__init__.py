@@ -1,0 +1,1 @@
+"""Renders an outcome for people and programs."""

@@ -1,0 +1,251 @@
+"""Every setting, defined once, and how typed values are read."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from pr_debate.errors import UsageError
+
+CONFIG_DIR = ".debate"
+CONFIG_FILE = f"{CONFIG_DIR}/config.toml"
+MAX_TOPIC_CHARS = 20_000
+
+Severity = Literal["critical", "major", "minor", "info"]
+Verdict = Literal["skipped", "changes_requested", "incomplete", "needs_human", "answered", "pass"]
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _word(separator: str) -> BeforeValidator:
+    """Reads a fixed word in any letter case, with `-`, `_` or a space inside."""
+    return BeforeValidator(lambda v: re.sub(r"[-_ ]", separator, _lower(v)) if isinstance(v, str) else v)
+
+
+def _split(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return [item.strip() for item in re.split(r"[,\r\n]", value) if item.strip()]
+
+
+def _pairs(value: Any) -> Any:
+    """Reads `NAME=VALUE` items. A comma starts a new item only before another `NAME=`."""
+    if isinstance(value, str):
+        value = [item for item in re.split(r"[\r\n]+|,(?=\s*[\w./:-]+\s*=)", value) if item.strip()]
+    if isinstance(value, list | tuple):
+        parts = (str(item).partition("=") for item in value)
+        return {name.strip(): text.strip() for name, _, text in parts}
+    return value
+
+
+def _pattern(pattern: str) -> str:
+    import pathspec
+
+    if re.search(r"\{[^}]*(,|$)", pattern):
+        raise ValueError(f"{pattern!r} uses braces, which gitignore patterns lack; list each pattern")
+    try:
+        rules = pathspec.GitIgnoreSpec.from_lines([pattern]).patterns
+    except (ValueError, re.error):
+        rules = []
+    if not any(rule.include is not None for rule in rules):
+        raise ValueError(f"{pattern!r} is not a gitignore pattern; write one such as 'docs/**'")
+    return pattern
+
+
+def _yes_no(value: Any) -> Any:
+    words = {"pro": "yes", "true": "yes", "con": "no", "false": "no"}
+    return words.get(text := str(value).strip().lower(), text)
+
+
+def _no_verdicts(value: Any) -> Any:
+    return () if _lower(value) in ("none", "never") else _split(value)
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Pairs = Annotated[dict[str, str], BeforeValidator(_pairs)]
+Patterns = Annotated[tuple[Annotated[str, AfterValidator(_pattern)], ...], BeforeValidator(_split)]
+
+
+def key_name(key: str) -> str:
+    """A key as the docs spell it, however it was typed."""
+    return key.strip().lower().replace("_", "-")
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: the closest known one, or else all of them."""
+    names = sorted(known)
+    close = difflib.get_close_matches(name, names, n=1, cutoff=0.5)
+    return f"did you mean `{close[0]}`?" if close else f"use one of: {', '.join(names)}"
+
+
+class Table(BaseModel):
+    """A table that a person types. Keys may use `-` or `_`; an unknown key names the nearest one."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        alias_generator=key_name,
+        populate_by_name=True,
+        defer_build=True,
+        allow_inf_nan=False,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        known = {key_name(name) for name in cls.model_fields}
+        table: dict[str, Any] = {}
+        for typed, value in data.items():
+            if (key := key_name(typed)) not in known:
+                raise ValueError(f"unknown key `{typed}`; {nearest(key, known)}")
+            if key in table:
+                raise ValueError(f"`{key}` is set twice; keep one")
+            table[key] = value
+        return table
+
+
+class Guidance(Table):
+    """Advice for the critics of some paths."""
+
+    paths: Patterns = Field(min_length=1, description="Gitignore patterns.")
+    text: str = Field(min_length=1, description="What the critics should know about these files.")
+
+
+class StandingQuestion(Table):
+    """A yes/no question, debated whenever a change touches its paths."""
+
+    paths: Patterns = Field(min_length=1, description="Gitignore patterns.")
+    question: str = Field(min_length=1, max_length=MAX_TOPIC_CHARS, description="A yes/no question.")
+    expect: Annotated[Literal["yes", "no"], BeforeValidator(_yes_no)] = Field(
+        "yes", description="The answer that lets the change merge."
+    )
+
+
+class Settings(Table):
+    """The settings of pr-debate. Keys and endpoints are no settings: they come from the environment."""
+
+    # The debate
+    mode: Annotated[str | None, _word("-")] = Field(
+        None, description="The format. Unset, a review is `critic` and a topic chooses its own."
+    )
+    agents: int = Field(3, ge=2, le=5, description="How many debaters, where the format lets it vary.")
+    rounds: int | None = Field(None, ge=1, le=10, description="The most rounds. Unset, the format's own.")
+    focus: Words = Field((), description="Points that the debaters should give most attention.")
+    review: bool = Field(False, description="Run a `critic` debate over the finished decision of a topic.")
+    step: bool = Field(False, description="Wait for a person after each round.")
+    synthesis: bool = Field(False, description="End a topic's debate with a round on common ground.")
+    both_orders: bool = Field(True, description="Judge a two-sided question in both orders.")
+    options: Words = Field((), description="The options to choose among. Unset, the topic's own.")
+    archetypes: Words = Field((), description="Archetypes or personas for the debaters, in seat order.")
+    stances: Pairs = Field({}, description="What a seat argues, as `SEAT=STANCE`.")
+    teams: Words = Field((), description="The seats to fill, by role; a new name makes a new team.")
+    web: bool | None = Field(None, description="Search the web. Unset, on for topics with no change.")
+    researchers: int = Field(1, ge=1, le=2, description="How many web researchers.")
+
+    # Models and limits
+    debater: Words = Field((), description="The debaters' models, as `PROVIDER:NAME`, dealt to the seats.")
+    judge: str | None = Field(None, description="The judge's model, as `PROVIDER:NAME`, or `human`.")
+    families: Pairs = Field({}, description="The family of a model that is not known, as `MODEL=FAMILY`.")
+    allow_same_family: bool = Field(False, description="Let the judge share a debater's family.")
+    effort: Annotated[Literal["low", "medium", "high"], _word("-")] = Field(
+        "medium", description="How hard Claude and GPT models reason."
+    )
+    context_tokens: int | None = Field(
+        None, ge=2_000, description="The models' context window. Unset, it goes by the model."
+    )
+    max_cost: float = Field(5.0, gt=0, description="The most to spend in one run, in USD, retries included.")
+    max_tokens: int = Field(
+        2_000_000, ge=1, description="The most tokens to use in one run on models with no known price."
+    )
+    deadline: float | None = Field(
+        None, gt=0, description="Minutes until a run stops. Unset, 15, or no limit for embedded models."
+    )
+    call_timeout: float = Field(300, gt=0, description="Seconds to wait for one answer of a hosted model.")
+    concurrency: int = Field(8, ge=1, le=64, description="The most turns that run at once.")
+
+    # What is reviewed, and what blocks
+    block_on: Annotated[Severity, _word("-")] = Field(
+        "major", description="The lowest severity that requests changes."
+    )
+    ignore: Patterns = Field(
+        (), description="Gitignore patterns of files to leave out; `!PATTERN` brings back a built-in one."
+    )
+    guidelines: str = Field("AGENTS.md", description="The file of team guidelines that the seats read.")
+    guidance: tuple[Guidance, ...] = Field((), description="Advice for the critics, by path.")
+    questions: tuple[StandingQuestion, ...] = Field((), description="Standing questions, by path.")
+    report_dir: str = Field(f"{CONFIG_DIR}/reports", min_length=1, description="Where reports are written.")
+
+    # On GitHub
+    commit_to: Annotated[Literal["branch", "pull-request", "none"], _word("-")] = Field(
+        "branch", description="Where the Action commits reports."
+    )
+    report_branch: str = Field("debate-reports", min_length=1, description="The branch that holds reports.")
+    fail_on: Annotated[tuple[Annotated[Verdict, _word("_")], ...], BeforeValidator(_no_verdicts)] = Field(
+        ("incomplete",), description="The verdicts that fail the job, or `none`."
+    )
+    max_inline_comments: int = Field(10, ge=0, le=50, description="The most inline comments in one review.")
+    skip_drafts: bool = Field(False, description="Leave a draft unreviewed until it is ready.")
+    skip_labels: Words = Field((), description="Labels that exempt a pull request from review.")
+    skip_authors: Words = Field((), description="Logins whose pull requests are exempt from review.")
+    author_may_dismiss: bool = Field(
+        False, description="Let a pull request's author dismiss its findings without being an admin."
+    )
+
+    def override(self, values: Mapping[str, Any], source: str) -> Self:
+        """These settings under `values`, where an empty value means "not set"."""
+        given = {key: value for key, value in values.items() if not _is_empty(value)}
+        layer = validate(type(self), given, source)
+        return self.model_copy(update={name: getattr(layer, name) for name in layer.model_fields_set})
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+T = TypeVar("T", bound=BaseModel)
+
+
+def validate(model: type[T], data: Mapping[str, Any], source: str) -> T:
+    """Validates typed data; the error names `source` and each wrong key."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in problem["loc"]).lstrip(".")
+            message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+            if problem["type"] not in ("value_error", "missing"):
+                message += f", not {problem['input']!r:.80}"
+            problems.append(f"`{key}`: {message}" if key else message)
+        raise UsageError(f"{source}: {'; '.join(problems)}") from error
+
+
+def decode_text(data: bytes) -> str:
+    """Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark, any line ending."""
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def read_toml(data: bytes, source: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode_text(data))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{source} is not valid TOML: {error}. Mend that line.") from error
