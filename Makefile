@@ -1,0 +1,72 @@
+# Every target sets up the virtual environment that it needs, from the lock files in requirements/.
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+EXAMPLE := examples/change.diff
+DIFF ?= $(EXAMPLE)
+WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
+# The embedded models are needed unless both keys are set.
+MODELS := $(if $(and $(ANTHROPIC_API_KEY),$(OPENAI_API_KEY)),hosted,local)
+
+.PHONY: test test-embedded lint review bench eval lock clean
+.DELETE_ON_ERROR:
+
+test: .venv-test/ready
+	.venv-test/bin/pytest -n auto $(ARGS)
+
+test-embedded: .venv-embedded/ready
+	.venv-embedded/bin/pytest -m embedded $(ARGS)
+
+lint: .venv-lint/ready
+	.venv-lint/bin/ruff check .
+	.venv-lint/bin/ruff format --check .
+	.venv-lint/bin/mypy --strict src
+	.venv-lint/bin/lint-imports --no-cache
+	.venv-lint/bin/check-jsonschema --builtin-schema github-actions action.yml
+	.venv-lint/bin/check-jsonschema --builtin-schema github-workflows $(WORKFLOWS)
+	.venv-lint/bin/check-jsonschema --builtin-schema dependabot .github/dependabot.yml
+	.venv-lint/bin/zizmor --offline --strict-collection action.yml .github/dependabot.yml $(WORKFLOWS)
+
+review: .venv-$(MODELS)/ready
+	.venv-$(MODELS)/bin/pr-debate review --diff "$(DIFF)" $(if $(filter $(EXAMPLE),$(DIFF)),--no-repo) --agents 2 $(ARGS)
+
+bench: .venv-bench/ready
+	.venv-bench/bin/python -m bench.speed $(ARGS)
+
+eval: .venv-eval/ready
+	.venv-eval/bin/python -m bench.quality $(ARGS)
+
+# What each environment holds, beside the project and its runtime dependencies.
+.venv-hosted/ready:
+.venv-local/ready: requirements/local.txt
+.venv-test/ready: requirements/test.txt
+.venv-embedded/ready: requirements/test.txt requirements/local.txt
+.venv-lint/ready: requirements/lint.txt requirements/local.txt
+.venv-bench/ready: requirements/test.txt requirements/bench.txt
+.venv-eval/ready: requirements/bench.txt requirements/local.txt
+
+.venv-%/ready: pyproject.toml requirements/runtime.txt requirements/build.txt | .venv-uv/bin/uv
+	$(UV) venv --quiet --clear --python "$(PYTHON)" $(@D)
+	$(UV) pip install --quiet --python $(@D) --require-hashes $(addprefix -r ,$(filter %.txt,$^))
+	$(UV) pip install --quiet --python $(@D) --no-deps --no-build-isolation --editable .
+	touch $@
+
+# uv fills an environment in seconds. Like pip, it then trusts the system's certificates.
+UV := .venv-uv/bin/uv --system-certs
+.venv-uv/bin/uv: requirements/uv.txt
+	"$(PYTHON)" -m venv --clear .venv-uv
+	.venv-uv/bin/pip install --quiet --disable-pip-version-check --require-hashes -r $<
+	touch $@
+
+# One resolution of everything constrains each file, so that any of them install together.
+# `make lock ARGS=--upgrade` moves to the newest versions.
+GROUPS := test lint bench build uv
+COMPILE := $(UV) pip compile --quiet --no-config --universal --python-version 3.11 --no-annotate
+PIN := $(COMPILE) --generate-hashes --custom-compile-command "make lock" -c .venv-uv/all.txt
+lock: .venv-uv/bin/uv
+	grep -hE '^[a-z]' requirements/*.txt | sed 's/ \\$$//' | sort -u > .venv-uv/all.txt
+	$(COMPILE) pyproject.toml --all-extras $(addprefix --group ,$(GROUPS)) -o .venv-uv/all.txt $(ARGS)
+	$(PIN) pyproject.toml -o requirements/runtime.txt
+	$(PIN) pyproject.toml --extra local -o requirements/local.txt
+	for group in $(GROUPS); do $(PIN) --group $$group -o requirements/$$group.txt || exit; done
+
+clean:
+	rm -rf .venv-*
