@@ -1,0 +1,88 @@
+"""Turns a service's refusal into a `ModelError` that gives the cause and the remedy."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any, Literal
+
+from pr_debate.models.base import ModelError, ModelSpec
+from pr_debate.models.endpoints import Endpoint
+
+Kind = Literal["transient", "overflow", "rejected", "fatal"]
+
+_LONGEST_DETAIL = 300
+# Services agree on no status for these causes, so their words decide.
+_OVERFLOW = (
+    r"context.(?:length|window|size|limit)|prompt is too long|input is too long|request.too.large"
+    r"|maximum model length|exceeds the maximum number of tokens"
+)
+_NO_CREDIT = r"insufficient.(?:quota|credits|balance)|credit balance|billing.error|specified api usage limits"
+_BAD_KEY = r"api.key.(?:not.valid|invalid)|(?:invalid|incorrect|valid).api.key"
+_NO_MODEL = r"model.not.found|not a valid model|invalid model|model\b.{0,80}(?:not exist|deprecated|retired)"
+
+
+class ServiceError(ModelError):
+    """The service answered with an error. `detail` is its own words, without credentials."""
+
+    def __init__(self, message: str, kind: Kind, status: int, detail: str, retry_after: float | None) -> None:
+        super().__init__(message, kind, retry_after=retry_after, maybe_billed=status in (408, 504, 524))
+        self.status = status
+        self.detail = detail
+
+
+def service_error(
+    spec: ModelSpec, endpoint: Endpoint, status: int, body: Any, headers: Mapping[str, str]
+) -> ServiceError:
+    message, codes = _words(body)
+    detail = " ".join(endpoint.scrub(message[:20_000]).split())[:_LONGEST_DETAIL].rstrip(".")
+    kind, cause, remedy = _classify(status, f"{codes} {detail}".lower(), endpoint)
+    said = f"HTTP {status}: {detail}" if detail else f"HTTP {status}"
+    return ServiceError(f"{spec} {cause} ({said}). {remedy}", kind, status, detail, _retry_after(headers))
+
+
+def _classify(status: int, words: str, endpoint: Endpoint) -> tuple[Kind, str, str]:
+    if status == 401 or (status == 400 and re.search(_BAD_KEY, words)):
+        return "fatal", "refused the key", f"Check {endpoint.key_variable}."
+    if status == 402 or re.search(_NO_CREDIT, words):
+        return "fatal", "has no credit left", f"Add credit to the account of {endpoint.key_variable}."
+    if status == 403:
+        return "fatal", "refused access", f"Check that {endpoint.key_variable} may use this model."
+    if status == 413 or re.search(_OVERFLOW, words):
+        return "overflow", "cannot fit the prompt", "Set `context-tokens` to what the model really takes."
+    if status in (404, 405, 410) or (status == 400 and re.search(_NO_MODEL, words)):
+        remedy = (
+            f"Name a current model in the `debater` or `judge` setting, or check {endpoint.url_variable}."
+        )
+        return "fatal", "is retired or unknown", remedy
+    if status == 429:
+        return "transient", "is rate-limited", "Run again later, or lower `concurrency`."
+    if status in (408, 409) or status >= 500:
+        return "transient", "is failing or overloaded", "Run again later."
+    return "rejected", "refused the request", "Choose another model with `debater` or `judge`."
+
+
+def _words(body: Any) -> tuple[str, str]:
+    """The message and the codes of an error body, in whichever wrapping a server uses."""
+    if isinstance(body, list) and body:
+        return _words(body[0])
+    if not isinstance(body, dict):
+        return str(body or ""), ""
+    if isinstance(body.get("error"), dict):
+        return _words(body["error"])
+    message = body.get("message") or body.get("error") or body.get("detail") or ""
+    return str(message), f"{body.get('type')} {body.get('code')}"
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        value = headers.get(name, "")
+        try:
+            seconds = float(value) * unit
+        except ValueError:
+            date = parsedate_tz(value)
+            seconds = mktime_tz(date) - time.time() if date and date[0] < 10_000 else math.nan
+        if math.isfinite(seconds):
+            return max(seconds, 0.0)
+    return None
