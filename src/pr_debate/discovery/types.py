@@ -53,4 +53,6 @@ class Citation(Record):
     end: int | None = None
     code: str = ""  # the whole lines that matched
     in_diff: bool = False  # `line` to `end` lie inside one hunk, so a review comment can sit there
+    copies: int = 1  # how often the file has these very lines
+    nth: int = 0  # which of them is meant, from 0
     problem: str = ""  # why it missed, in words that help a model to quote again

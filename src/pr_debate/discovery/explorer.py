@@ -1,0 +1,142 @@
+"""Finds the code outside a change that bears on it, and fits the best of it to a budget."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from posixpath import dirname
+
+from pr_debate.change.select import left_out_by_path
+from pr_debate.change.types import Change, Line
+from pr_debate.discovery import mentions, parts, paths, syntax
+from pr_debate.discovery.names import WORD, Reach, Tie, is_distinctive
+from pr_debate.discovery.ranking import Place, Ranking
+from pr_debate.discovery.types import Evidence, Lead
+from pr_debate.discovery.view import render, view_of
+
+_MOST_NAMES = 600  # that one search looks for
+_MOST_LEADS = 40  # in one part
+_MOST_TRIES = 60  # places in one part whose file is opened
+_WORTH_SHOWING = 1.5
+_WORTH_LISTING = 0.4
+_EXHIBIT_OVERHEAD = 100  # characters that a heading takes in a prompt
+_DEFINITION_LINES = 30
+_USE_LINES = 14  # a user this short is shown whole
+_NEARBY = 3
+_LINE_CHARS = 200
+
+
+class Explorer:
+    """Searches once for the whole change. Only a file that is about to be shown is parsed."""
+
+    def __init__(self, change: Change, files: Sequence[Reach]) -> None:
+        self.notes: list[str] = []
+        self._view = view_of(change)
+        self._files = {file.path: file for file in files}
+        self._outline = lru_cache(64)(lambda path: syntax.outline(path, self._view.lines("head", path)))
+        try:
+            found = mentions.find(change.head, _homes(files))
+        except ValueError as error:
+            found = {}
+            self.notes.append(f"The search for code that the change affects failed. {error}")
+        self._ranking = Ranking(change.head.paths(), found)
+
+    def explore(self, exhibits: Sequence[Evidence], room: int) -> tuple[list[Evidence], list[Lead]]:
+        """For one part: what fits in `room` characters, and leads to the best of the rest."""
+        shown: dict[str, set[int]] = {}
+        for exhibit in exhibits:
+            lines = shown.setdefault(exhibit.path, set())
+            if exhibit.start and exhibit.end and self._view.files[exhibit.path].status != "deleted":
+                lines.update(range(exhibit.start, exhibit.end + 1))
+        places = sorted(
+            self._places(exhibits, shown), key=lambda place: (-place.score, place.path, place.line)
+        )
+        evidence = []
+        leads: dict[tuple[str, int], Lead] = {}
+        tries = _MOST_TRIES
+        for place in places:
+            if place.score < _WORTH_LISTING or (len(leads) == _MOST_LEADS and place.score < _WORTH_SHOWING):
+                break
+            seen = shown.setdefault(place.path, set())
+            if place.line in seen or left_out_by_path(place.path):
+                continue
+            if place.score >= _WORTH_SHOWING and tries and room > 2 * _EXHIBIT_OVERHEAD:
+                tries -= 1
+                numbers = [number for number in self._window(place) if number not in seen]
+                if not numbers:
+                    continue
+                item = self._exhibit(place, numbers)
+                if len(item.text) + _EXHIBIT_OVERHEAD <= room:
+                    room -= len(item.text) + _EXHIBIT_OVERHEAD
+                    seen.update(numbers)
+                    evidence.append(item)
+                    continue
+            if len(leads) < _MOST_LEADS:
+                leads.setdefault(
+                    (place.path, place.line), Lead(path=place.path, line=place.line, why=place.why)
+                )
+        return evidence, [lead for lead in leads.values() if lead.line not in shown[lead.path]]
+
+    def _places(self, exhibits: Sequence[Evidence], shown: dict[str, set[int]]) -> Iterator[Place]:
+        # A large file is spread over several parts, and each gets only what concerns its own lines.
+        words = {word for exhibit in exhibits for word in WORD.findall(f"{exhibit.why} {exhibit.text}")}
+        for path in dict.fromkeys(exhibit.path for exhibit in exhibits):
+            origin = self._files[path]
+            places = list(self._ranking.of_file(origin))
+            for name in origin.names:
+                if name.word in words or name.tie in (Tie.OWNER, Tie.MOVED):
+                    places += self._ranking.of_name(origin, name, shown)
+            standing = parts.standing(path) ** 0.5
+            yield from (place._replace(score=place.score * standing) for place in places)
+
+    def _window(self, place: Place) -> list[int]:
+        """The lines that show a place. None, if it is not what the search took it for."""
+        lines = self._view.lines("head", place.path) or ()
+        if place.line > len(lines) or place.word not in (lines[place.line - 1] or ""):
+            return []
+        if place.kind == "file":
+            binary = any("\0" in (line or "") for line in lines[:_DEFINITION_LINES])
+            return [] if binary else list(range(1, min(len(lines), _DEFINITION_LINES) + 1))
+        outline = self._outline(place.path)
+        around = outline.around(place.line)
+        if place.kind == "definition" and outline.definitions:
+            defined = next((each for each in around if each.name.rstrip("?!=") == place.word), None)
+            if defined is None:
+                return []
+            first, last = defined.start, min(defined.end, defined.line + _DEFINITION_LINES)
+        elif whole := outline.whole(place.line, _USE_LINES):
+            first, last = whole.start, whole.end
+        else:
+            first, last = max(1, place.line - _NEARBY), min(len(lines), place.line + _NEARBY)
+        return sorted({*(each.line for each in around if each.name), *range(first, last + 1)})
+
+    def _exhibit(self, place: Place, numbers: Sequence[int]) -> Evidence:
+        lines = self._view.lines("head", place.path) or ()
+        rows = [Line(" ", None, number, lines[number - 1] or "") for number in numbers]
+        file = self._view.files.get(place.path)
+        edited = file and not {line.new for line in file.lines("+")}.isdisjoint(numbers)
+        return Evidence(
+            id="",
+            kind=place.kind,
+            path=place.path,
+            text=render(rows, range(len(rows)), _LINE_CHARS),
+            start=numbers[0],
+            end=numbers[-1],
+            why=place.why + ("; its own changes are in another part" if edited else ""),
+        )
+
+
+def _homes(files: Sequence[Reach]) -> dict[str, str]:
+    """The names most worth a search, each with its folder. A file's later names count for less."""
+    ranked = []
+    for file in files:
+        standing, folder = parts.standing(file.path), dirname(file.path)
+        for index, name in enumerate(file.names):
+            worth = standing * name.tie.weight * (1 if is_distinctive(name.word) else 0.6) / (1 + index / 20)
+            ranked.append((worth, name.word, folder))
+        # Who names a file is likely to mean its symbols.
+        if syntax.family(file.path) and WORD.fullmatch(stem := paths.stem(file.path)):
+            ranked.append((standing, stem, folder))
+    homes: dict[str, str] = {}
+    for _, word, folder in sorted(ranked, key=lambda entry: -entry[0]):
+        if len(homes) < _MOST_NAMES:
+            homes.setdefault(word, folder)
+    return homes

@@ -1,0 +1,83 @@
+"""Discovery: numbers the evidence of a change and groups it into parts that one call can read."""
+
+from collections.abc import Sequence
+from itertools import count
+
+from pr_debate.change.types import Change, FileDiff, Skipped
+from pr_debate.discovery import parts, syntax
+from pr_debate.discovery.exhibits import Style, exhibits
+from pr_debate.discovery.explorer import Explorer
+from pr_debate.discovery.names import reach
+from pr_debate.discovery.parts import ChangedFile, size
+from pr_debate.discovery.types import Discovery, Evidence, Lead, Part
+from pr_debate.discovery.view import view_of
+
+# Models do worse with more pasted context, and every part is paid for by each critic.
+_CONTEXT_SHARE = 0.6  # of the diff's size
+_CONTEXT_FLOOR = 12_000
+_WIDENING_SHARE = 0.5  # of the context; the explorer gets what is left
+_CHANGE_SHARE = 0.8  # of a part, so that the explorer has room in each
+
+_DIFF_ONLY = "Only the diff was available, not the repository, so no code outside it was read."
+
+
+def discover(change: Change, *, part_chars: int, compact: bool, skipped: Sequence[Skipped] = ()) -> Discovery:
+    explores = change.has_repository and not compact
+    capacity = int(part_chars * _CHANGE_SHARE) if explores else part_chars
+    style = Style(limit=capacity, numbers=not compact, marks=change.source.kind != "files")
+    diff_size = sum(map(_diff_size, change.files))
+    context = max(_CONTEXT_FLOOR, int(diff_size * _CONTEXT_SHARE))
+    files = _read(change, style, int(context * _WIDENING_SHARE))
+    notes = [_DIFF_ONLY] if files and not change.has_repository else []
+    if compact:
+        batches = [
+            [exhibit] for file in sorted(files, key=lambda file: -file.risk) for exhibit in file.exhibits
+        ]
+    else:
+        batches = parts.pack(files, capacity)
+    found: list[tuple[list[Evidence], list[Lead]]] = [([], []) for _ in batches]
+    if explores and files:
+        explorer = Explorer(change, [file.reach for file in sorted(files, key=lambda file: -file.risk)])
+        shown = sum(map(size, batches))
+        left = max(0, diff_size + context - shown)
+        for index, batch in enumerate(batches):
+            found[index] = explorer.explore(batch, min(part_chars - size(batch), left * size(batch) // shown))
+        notes += explorer.notes
+    numbers = count(1)
+    evidence: list[Evidence] = []
+    numbered: list[Part] = []
+    for batch, (related, leads) in zip(batches, found, strict=True):
+        items = [item.model_copy(update={"id": f"E{next(numbers)}"}) for item in (*batch, *related)]
+        evidence += items
+        numbered.append(
+            Part(
+                id=f"P{len(numbered) + 1}",
+                paths=tuple(dict.fromkeys(item.path for item in batch)),
+                evidence=tuple(item.id for item in items),
+                leads=tuple(leads),
+            )
+        )
+    return Discovery(
+        evidence=tuple(evidence), parts=tuple(numbered), skipped=tuple(skipped), notes=tuple(notes)
+    )
+
+
+def _read(change: Change, style: Style, widening: int) -> list[ChangedFile]:
+    """One pass over each file. What a file leaves of its share of `widening` goes to those after it."""
+    view = view_of(change)
+    read = []
+    # Files that need little go first, and tests and prose before code.
+    queue = sorted(change.files, key=lambda file: (parts.standing(file.path), len(file.hunks)))
+    weights = [parts.standing(file.path) * max(1, len(file.hunks)) for file in queue]
+    total = sum(weights)
+    for file, weight in zip(queue, weights, strict=True):
+        outline = syntax.outline(file.path, view.lines("head", file.path))
+        shown, spent = exhibits(view, file, outline, style, int(widening * min(1, weight / total)))
+        widening, total = widening - spent, total - weight
+        names = reach(view, file, outline)
+        read.append(ChangedFile(shown, names, parts.risk(names, len(file.lines("+")) + len(file.lines("-")))))
+    return read
+
+
+def _diff_size(file: FileDiff) -> int:
+    return sum(len(line.text) + 2 for hunk in file.hunks for line in hunk.lines)

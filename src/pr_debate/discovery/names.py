@@ -1,0 +1,152 @@
+"""The names by which a changed file reaches the rest of the repository."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from pr_debate.change.types import FileDiff
+from pr_debate.discovery import paths, syntax
+from pr_debate.discovery.syntax import Definition, Outline
+from pr_debate.discovery.view import LINE_CHARS, View
+
+WORD = re.compile(r"[^\W\d]\w*")
+COMMENT = re.compile(r"\s*(?:#(?![a-z\[])|//|/\*|\* |<!--)")
+_COMPOUND = re.compile(r"[^\W_]_+[^\W_]|[a-z][A-Z]")
+_REFERENCE = re.compile(r"\b[A-Z]\w+|\b[^\W\d]\w*(?=!?\(|<\w|::)|(?:(?<=\.)|(?<=->))[^\W\d]\w*")
+_STRING = re.compile(r"\"[^\"]*\"|'[^']*'")
+_FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]*\w\.[A-Za-z]\w{0,9}(?![\w(])")
+_OPENING_LINES = 60
+# Keywords, and what is so common in every code base that finding it says nothing.
+_EVERYWHERE = frozenset(
+    WORD.findall(
+        """__init__ self this super new init main constructor initialize def func function fn if elif for while
+    switch catch return await async assert not and or in len str int float bool list dict set tuple type range
+    print isinstance append make string require import sizeof typeof default exports prototype length
+    true false none null nil some ok err error exception object"""
+    )
+)
+
+
+class Tie(Enum):
+    """What the change did with a name: how much that matters, and how to say it."""
+
+    REMOVED = (10.0, "which the change removes")
+    RENAMED = (10.0, "which the change renames")
+    RESIGNED = (8.0, "whose signature changes")
+    MOVED = (6.0, "a file that the change moves or deletes")
+    CHANGED = (4.0, "which changes")
+    CALLED = (3.5, "which changed lines use")
+    KEY = (3.0, "a name that the change adds or removes")
+    ADDED = (2.5, "which the change adds")
+    OWNER = (2.0, "whose members change")
+
+    @property
+    def weight(self) -> float:
+        return self.value[0]
+
+    @property
+    def phrase(self) -> str:
+        return self.value[1]
+
+
+class Name(NamedTuple):
+    word: str
+    tie: Tie
+    owner: str = ""
+    signature: str = ""  # before the change
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What one changed file did with which names."""
+
+    path: str
+    names: Sequence[Name] = ()
+    files: Sequence[str] = ()  # file names that its changed lines spell out
+    words: frozenset[str] = frozenset()  # all on its changed lines
+    imports: frozenset[str] = frozenset()  # the words of its first lines, where every language has them
+
+
+def is_distinctive(word: str) -> bool:
+    """A compound such as `max_retries` rarely means two things, as `get` does."""
+    return bool(_COMPOUND.search(word))
+
+
+def reach(view: View, file: FileDiff, outline: Outline) -> Reach:
+    head, base = view.lines("head", file.path) or (), view.before(file.path)
+    added = {line.new: head[line.new - 1] or "" for line in file.lines("+") if line.new}
+    removed = {line.old: base[line.old - 1] or "" for line in file.lines("-") if line.old and base}
+    before = syntax.outline(view.base_path(file.path), base)
+    now, then = _code(added), _code(removed)
+    names = list(_defined(_touched(outline, added), _touched(before, removed), outline, before))
+    if file.status in ("deleted", "renamed"):
+        old = paths.stem(view.base_path(file.path))
+        names.append(Name(old if file.status == "deleted" or old != paths.stem(file.path) else "", Tie.MOVED))
+    if syntax.family(file.path):
+        code = _STRING.sub('""', now)
+        names += [Name(word, Tie.CALLED) for word in _REFERENCE.findall(code)]
+        now_keys, then_keys = (" ".join(_STRING.findall(text)) for text in (now, then))
+    else:
+        now_keys, then_keys = now, then
+    if not paths.is_prose(file.path):
+        keys = set(WORD.findall(now_keys)), set(WORD.findall(then_keys))
+        # In code only a name that comes or goes is news; in configuration, a new value is too.
+        news = keys[0] ^ keys[1] if syntax.family(file.path) else keys[0] | keys[1]
+        names += [Name(word, Tie.KEY) for word in sorted(news) if is_distinctive(word)]
+    useful = (name for name in names if len(name.word) > 2 and name.word.lower() not in _EVERYWHERE)
+    return Reach(
+        path=file.path,
+        names=sorted(
+            dict.fromkeys(useful), key=lambda name: (-name.tie.weight, not is_distinctive(name.word))
+        ),
+        files=list(dict.fromkeys(_FILE_NAME.findall(f"{now}\n{then}"))),
+        words=frozenset(WORD.findall(f"{now}\n{then}")),
+        imports=frozenset(
+            WORD.findall(" ".join((line or "")[:LINE_CHARS] for line in head[:_OPENING_LINES]))
+        ),
+    )
+
+
+def _code(lines: dict[int, str]) -> str:
+    return "\n".join(text[:LINE_CHARS] for text in lines.values() if not COMMENT.match(text))
+
+
+def _touched(outline: Outline, lines: dict[int, str]) -> list[Definition]:
+    """The innermost named definition of each changed line."""
+    chains = (
+        [each for each in outline.around(line) if each.name] for line, text in lines.items() if text.strip()
+    )
+    return list(dict.fromkeys(chain[-1] for chain in chains if chain))
+
+
+def _defined(
+    new: Sequence[Definition], old: Sequence[Definition], head: Outline, base: Outline
+) -> Iterator[Name]:
+    """Compares the definitions that changed lines touch with their namesakes on the other side."""
+    now, then = _signatures(head), _signatures(base)
+    arrivals = {
+        (each.owner, each.signature.replace(each.name, "", 1)) for each in new if each.title not in then
+    }
+    for each in (*old, *new):
+        if each.title not in now:
+            renamed = each.signature and (each.owner, each.signature.replace(each.name, "", 1)) in arrivals
+            tie = Tie.RENAMED if renamed else Tie.REMOVED
+        elif each.title not in then:
+            tie = Tie.ADDED
+        else:
+            tie = Tie.CHANGED if then[each.title] <= now[each.title] else Tie.RESIGNED
+        yield Name(each.name.rstrip("?!="), tie, each.owner, min(then.get(each.title, {""})))
+        if each.owner:
+            # A constructor is called by the name of its type.
+            builds = each.name in ("__init__", "constructor", "initialize", "__construct", "new")
+            yield Name(each.owner, tie if builds and tie is not Tie.ADDED else Tie.OWNER)
+
+
+def _signatures(outline: Outline) -> dict[str, set[str]]:
+    """Overloads give one title several signatures."""
+    found: dict[str, set[str]] = {}
+    for each in outline.definitions:
+        found.setdefault(each.title, set()).add(each.signature)
+    return found

@@ -1,0 +1,121 @@
+"""Ranks the places in a repository that bear on one changed file."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from posixpath import basename, dirname
+from typing import Literal, NamedTuple
+
+from pr_debate.discovery import paths, syntax
+from pr_debate.discovery.mentions import Mention
+from pr_debate.discovery.names import WORD, Name, Reach, Tie, is_distinctive
+
+_PLACES_PER_NAME = 12
+_PLACES_PER_FILE = 2  # for one name
+_ROLES = {"call": 1.0, "use": 0.7, "aside": 0.25}
+_GONE = (Tie.REMOVED, Tie.RENAMED, Tie.MOVED)
+
+
+class Place(NamedTuple):
+    score: float
+    path: str
+    line: int
+    kind: Literal["definition", "use", "test", "file"]
+    why: str
+    word: str = ""
+
+
+class Ranking:
+    def __init__(self, files: Sequence[str], mentions: Mapping[str, Sequence[Mention]]) -> None:
+        self._mentions = mentions
+        self._mentioning = {word: {each.path for each in found} for word, found in mentions.items()}
+        self._definitions = {
+            word: [each for each in found if each.role == "definition"] for word, found in mentions.items()
+        }
+        self._is_test, self._stem, self._family = (
+            cache(paths.is_test),
+            cache(paths.stem),
+            cache(syntax.family),
+        )
+        self._by_name: dict[str, list[str]] = {}
+        for path in files:
+            self._by_name.setdefault(basename(path), []).append(path)
+        self._tests: dict[str, list[str]] = {}
+        for path in files:
+            if ("est" in path or "pec" in path) and syntax.family(path) and paths.is_test(path):
+                self._tests.setdefault(paths.stem(path).lower(), []).append(path)
+
+    def of_name(self, origin: Reach, name: Name, shown: Mapping[str, set[int]]) -> Iterator[Place]:
+        """The best places for one name, each counting for less than the one before."""
+        mentions = (self._definitions if name.tie is Tie.CALLED else self._mentions).get(name.word, ())
+        nearness = cache(lambda path: self._nearness(origin, name, path))
+        places = []
+        for mention in mentions:
+            if mention.line not in shown.get(mention.path, ()) and nearness(mention.path):
+                weight, why = self._bearing(origin, name, mention)
+                test = self._is_test(mention.path)
+                kind: Literal["definition", "use", "test"] = "test" if test else "use"
+                if mention.role == "definition":
+                    kind = "definition"
+                score = name.tie.weight * weight * nearness(mention.path) * (0.6 if test else 1)
+                places.append(Place(score, mention.path, mention.line, kind, why, name.word))
+        taken: Counter[str] = Counter()
+        for place in sorted(places, key=lambda place: -place.score):
+            if taken[place.path] < _PLACES_PER_FILE:
+                yield place._replace(score=place.score / (1 + 0.2 * taken.total() + taken[place.path]))
+                taken[place.path] += 1
+            if taken.total() == _PLACES_PER_NAME:
+                break
+
+    def of_file(self, origin: Reach) -> Iterator[Place]:
+        """The files that changed lines name, and the tests that are named after the changed file."""
+        for named in origin.files:
+            tail = "/" + named.lstrip("./")
+            found = [path for path in self._by_name.get(basename(named), ()) if f"/{path}".endswith(tail)]
+            for path in _closest(origin.path, found):
+                score = 5 / math.sqrt(len(found)) * (0.2 if paths.is_prose(path) else 1)
+                yield Place(score, path, 1, "file", f"named by a changed line of {origin.path}")
+        if self._family(origin.path) and not self._is_test(origin.path):
+            for path in _closest(origin.path, self._tests.get(self._stem(origin.path).lower(), ())):
+                yield Place(1, path, 1, "test", f"tests {origin.path}, by its name")
+
+    def _bearing(self, origin: Reach, name: Name, mention: Mention) -> tuple[float, str]:
+        """How much one line says about the name, and in which words."""
+        word = f"`{name.word}`"
+        if mention.role != "definition":
+            # Even an import breaks once its target is gone.
+            weight = max(_ROLES[mention.role], 0.6 if name.tie in _GONE else 0)
+            return weight, f"{'calls' if mention.role == 'call' else 'mentions'} {word}, {name.tie.phrase}"
+        if name.tie is Tie.CALLED:
+            return len(self._definitions[name.word]) ** -0.25, f"defines {word}, {name.tie.phrase}"
+        if mention.path == origin.path and name.tie is Tie.OWNER:
+            return 1, f"defines {word}, {name.tie.phrase}"
+        # An override or a sibling implementation may have to change in step, the more so if it looks alike.
+        old, other = set(WORD.findall(name.signature)), set(WORD.findall(mention.text))
+        alike = len(old & other) / max(1, len(old | other))
+        weight = 0.4 + alike if name.tie in (Tie.RESIGNED, Tie.RENAMED) else 0.2 + alike / 3
+        return weight, f"defines a namesake of {word}, {name.tie.phrase}"
+
+    def _nearness(self, origin: Reach, name: Name, path: str) -> float:
+        """How likely a word in this file means the same thing as in the changed one."""
+        rare = len(self._mentioning[name.word]) <= 6
+        telling = is_distinctive(name.word) or (rare and name.tie is not Tie.CALLED)
+        if self._family(path) != self._family(origin.path) or not self._family(path):
+            if name.tie is Tie.CALLED or not (telling or name.tie is Tie.MOVED):
+                return 0
+            return (0.25 if paths.is_prose(path) else 0.8) * (1 if is_distinctive(name.word) else 0.5)
+        if name.tie is Tie.CALLED and self._is_test(path) and not self._is_test(origin.path):
+            return 0
+        knows = any(path in self._mentioning.get(word, ()) for word in (name.owner, self._stem(origin.path)))
+        if path == origin.path or dirname(path) == dirname(origin.path):
+            return 1.0 if telling or knows or path == origin.path else 0.7
+        if (knows and name.tie is not Tie.CALLED) or self._stem(path) in origin.imports:
+            return 0.9 if telling else 0.6
+        return 0.7 if telling else 0.3 if basename(dirname(path)) in origin.imports else 0.1
+
+
+def _closest(origin: str, candidates: Sequence[str]) -> list[str]:
+    folders = set(origin.split("/")[:-1])
+    others = (path for path in candidates if path != origin)
+    return sorted(others, key=lambda path: len(folders.symmetric_difference(path.split("/")[:-1])))[:2]

@@ -1,0 +1,197 @@
+"""A seat's read-only tools. They see the two snapshots of a change and nothing else."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import Any
+
+from pr_debate.change.types import Change, Side
+from pr_debate.discovery import paths
+from pr_debate.discovery.view import GAP, clip, view_of
+from pr_debate.models.base import Tool
+from pr_debate.redact import redact
+
+_READ_LINES = 250
+_HITS = 60
+_HITS_PER_FILE = 12
+_ENTRIES = 200
+_OUTPUT_CHARS = 12_000
+_DIFF_ONLY = "Only the diff is known, not the repository: other files and lines may exist."
+
+_SIDE = {
+    "type": "string",
+    "enum": ["head", "base"],
+    "description": "`head` is the code with the change, `base` the code before it.",
+}
+
+
+def _tool(name: str, description: str, **properties: tuple[str, str]) -> Tool:
+    fields = {key: {"type": kind, "description": text} for key, (kind, text) in properties.items()}
+    schema = {
+        "type": "object",
+        "properties": {**fields, "side": _SIDE},
+        "required": [*fields, "side"],
+        "additionalProperties": False,
+    }
+    return Tool(name, description, schema)
+
+
+TOOLS: tuple[Tool, ...] = (
+    _tool(
+        "read_lines",
+        f"Reads up to {_READ_LINES} numbered lines of a file. Use it to open a lead, or to see a caller, a "
+        "guard or a definition before you rely on it. `+` marks a line that the change added and `-` one "
+        "that it removed. What you read can be cited: quote the text after the `|`.",
+        path=("string", "The file's path from the repository's root."),
+        start=("integer", "The first line, counted from 1."),
+        end=("integer", "The last line, inclusive. It may lie past the end of the file."),
+    ),
+    _tool(
+        "search",
+        f"Finds up to {_HITS} lines of the repository that contain a pattern, each with its path and line "
+        "number. Use it to find who calls a function, where a name is defined, or whether a check exists "
+        "elsewhere. It is case-sensitive and matches within one line.",
+        pattern=("string", "The text to find, such as `parse_header(`."),
+        regex=("boolean", "True if `pattern` is a regular expression, false if it is literal text."),
+        under=("string", "A folder, a file or a glob such as `src/*.py` to search in; empty for all files."),
+    ),
+    _tool(
+        "list_files",
+        f"Lists files. Where there are more than {_ENTRIES}, it lists the folders instead, each with its "
+        "number of files. Use it to learn the layout, or to find a file by its name.",
+        under=("string", "A folder, or a glob such as `*config*`; empty for the whole repository."),
+    ),
+)
+
+
+def run_tool(change: Change, name: str, arguments: str) -> str:
+    """The tool's bounded output. A bad call is answered with what to do instead."""
+    tool = next((tool for tool in TOOLS if tool.name == name), None)
+    if tool is None:
+        return f"Error: there is no such tool. The tools are {', '.join(_RUN)}."
+    try:
+        output = _RUN[name](change, **_arguments(tool, arguments))
+    except ValueError as error:
+        output = f"Error: {clip(redact(str(error)), 1000)}"
+    return output if change.has_repository else f"{output}\n{_DIFF_ONLY}"
+
+
+def _arguments(tool: Tool, arguments: str) -> dict[str, Any]:
+    properties = tool.parameters["properties"]
+    usage = ", ".join(f"{key} ({field['type']})" for key, field in properties.items())
+    try:
+        given = json.loads(arguments)
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, dict):
+        raise ValueError(f"The arguments must be one JSON object with {usage}.")
+    # A service that does not enforce the schema lets a model leave out the obvious.
+    values: dict[str, Any] = {"side": "head", "under": "", "regex": False} | given
+    for key, field in properties.items():
+        if type(values.get(key)) is not {"string": str, "integer": int, "boolean": bool}[field["type"]]:
+            raise ValueError(f"`{key}` is missing or of the wrong type. {tool.name} takes {usage}.")
+        if isinstance(values[key], str) and not (len(values[key]) <= 1000 and _is_plain(values[key])):
+            raise ValueError(f"`{key}` must be one line of text, of at most 1000 characters.")
+    if values["side"] not in _SIDE["enum"]:
+        raise ValueError("`side` must be `head` or `base`.")
+    return {key: values[key] for key in properties}
+
+
+def _is_plain(text: str) -> bool:
+    return not any(char in "\0\n" or "\ud800" <= char <= "\udfff" for char in text)
+
+
+def _read_lines(change: Change, path: str, start: int, end: int, side: Side) -> str:
+    view = view_of(change)
+    found = paths.resolve(path, change)
+    if found is None:
+        raise ValueError(paths.no_such_file(path, change))
+    lines = view.lines(side, found)
+    other_name = view.renamed_to(found) if side == "head" else view.base_path(found)
+    if lines is None and other_name:
+        found, lines = other_name, view.lines(side, other_name)
+    if lines is None:
+        raise ValueError(f"`{found}` has no text at the {side}. Try the other side.")
+    start = max(start, 1)
+    if not lines:
+        return f"{found} is empty at the {side}."
+    if start > min(end, len(lines)):
+        raise ValueError(f"`{found}` has lines 1 to {len(lines)}. Ask for a range within them.")
+    file = view.files.get(found if side == "head" else view.renamed_to(found) or found)
+    mark = "+" if side == "head" else "-"
+    marked = file.lines(mark) if file and change.source.kind != "files" else []
+    changed = {line.new or line.old for line in marked}
+    out = [f"{found} at the {side}" + (f", {len(lines)} lines:" if change.has_repository else ":")]
+    size = shown = 0
+    for number in range(start, min(end, len(lines)) + 1):
+        text = lines[number - 1]
+        if text is None:
+            out += [] if out[-1] == GAP else [GAP]
+            continue
+        out.append(f"{number}{mark if number in changed else ' '}|{clip(text, _OUTPUT_CHARS // 6)}")
+        size, shown = size + len(out[-1]) + 1, shown + 1
+        if shown > _READ_LINES or size > _OUTPUT_CHARS:
+            out[-1] = f"[Cut here. Read on from line {number}.]"
+            break
+    return "\n".join(out)
+
+
+def _search(change: Change, pattern: str, regex: bool, under: str, side: Side) -> str:
+    if not pattern.strip():
+        raise ValueError("The pattern is empty.")
+    view, under = view_of(change), _folder(under)
+    per_file = _HITS if under in change.side(side).paths() else _HITS_PER_FILE
+    hits = change.side(side).search(
+        [pattern], regex=regex, under=under, limit=_HITS + 1, per_file=per_file + 1
+    )
+    counts: Counter[str] = Counter()
+    out = []
+    for hit in hits:
+        counts[hit.path] += 1
+        lines = view.lines(side, hit.path) or ()
+        if counts[hit.path] > per_file:
+            out.append(f"[Cut: {hit.path} has more matches.]")
+        elif hit.line <= len(lines):
+            out.append(f"{hit.path}:{hit.line} |{clip((lines[hit.line - 1] or '').strip(), 240)}")
+    if not out:
+        return f"No line at the {side} matches" + (f" under `{under}`." if under else ".")
+    return _bounded(out, _HITS, "Narrow the pattern or `under`.")
+
+
+def _list_files(change: Change, under: str, side: Side) -> str:
+    under = _folder(under)
+    prefix = f"{under}/" if under else ""
+    files = [path for path in change.side(side).paths() if path.startswith(prefix) or path == under]
+    if len(files) > _ENTRIES:
+        entries = Counter("".join(path.removeprefix(prefix).partition("/")[:2]) for path in files)
+        files = [
+            prefix + name + (f" ({n} files)" if name.endswith("/") else "") for name, n in entries.items()
+        ]
+    files = files or [path for path in change.side(side).paths() if fnmatchcase(path, under)]
+    if not files:
+        return f"No file at the {side}" + (f" is under `{under}`." if under else ".")
+    return redact(_bounded(files, _ENTRIES, "Narrow `under`."))
+
+
+def _folder(under: str) -> str:
+    under = under.strip().removeprefix("./").strip("/")
+    return "" if under == "." else under
+
+
+def _bounded(lines: Iterable[str], most: int, advice: str) -> str:
+    out: list[str] = []
+    size = 0
+    for line in lines:
+        size += len(line) + 1
+        if len(out) == most or size > _OUTPUT_CHARS:
+            return "\n".join([*out, f"[Cut: there are more. {advice}]"])
+        out.append(line)
+    return "\n".join(out)
+
+
+_RUN: Mapping[str, Callable[..., str]] = {
+    "read_lines": _read_lines,
+    "search": _search,
+    "list_files": _list_files,
+}
