@@ -1,0 +1,96 @@
+"""What GitHub tells us, cut down to what we use. Each type reads GitHub's JSON, from the API or an event."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AliasPath, BeforeValidator, Field
+
+from pr_debate.record import Record
+
+MAX_BODY_CHARS = 65_536
+
+Access = Literal["admin", "write", "read", "none"]
+Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
+Conclusion = Literal["success", "failure", "action_required", "neutral", "skipped", "cancelled", "timed_out"]
+
+Text = Annotated[str, BeforeValidator(lambda text: text or "")]
+
+
+def _at(*path: str, default: Any = ...) -> Any:
+    return Field(default, validation_alias=AliasPath(*path))
+
+
+class Repository(Record):
+    full_name: str
+    default_branch: str
+    private: bool
+
+
+class Post(Record):
+    """Something that a person or a bot wrote. A bot's login ends in `[bot]`."""
+
+    author: str = _at("user", "login", default="ghost")  # a deleted account has no user
+    body: Text = ""
+    url: str = _at("html_url")
+
+    @property
+    def is_bot(self) -> bool:
+        return self.author.endswith("[bot]")
+
+
+class Comment(Post):
+    id: int
+    created_at: datetime
+    updated_at: datetime
+
+
+class Review(Post):
+    id: int
+    commit: str | None = _at("commit_id")
+
+
+class Thread(Post):
+    """A review thread, with the author, body and address of its first comment."""
+
+    id: str
+    resolved: bool
+
+
+class Issue(Post):
+    number: int
+    title: str
+
+
+class PullRequest(Issue):
+    state: Literal["open", "closed"]
+    draft: bool = False
+    labels: Annotated[tuple[str, ...], BeforeValidator(lambda labels: [label["name"] for label in labels])]
+    head_sha: str = _at("head", "sha")
+    head_ref: str = _at("head", "ref")
+    head_repository: str | None = _at("head", "repo", "full_name", default=None)  # None: a deleted fork
+    base_sha: str = _at("base", "sha")  # can lag behind the tip of `base_ref`
+    base_ref: str = _at("base", "ref")
+    repository: Repository = _at("base", "repo")
+
+    @property
+    def fork(self) -> bool:
+        return self.head_repository != self.repository.full_name
+
+
+class InlineComment(Record):
+    """A comment on `line`, or on the range from `start_line`. Side LEFT counts lines in the old file."""
+
+    path: str
+    line: int
+    body: str
+    start_line: int | None = None
+    side: Literal["LEFT", "RIGHT"] = "RIGHT"
+
+
+class Check(Record):
+    """What a check run shows. With no conclusion it is in progress."""
+
+    title: str
+    summary: str
+    conclusion: Conclusion | None = None
+    details_url: str | None = None
