@@ -1,0 +1,278 @@
+"""The operations that we need on one GitHub repository.
+
+Whatever creates a post takes a `marker`: text in the body that no earlier post of the bot in that place
+holds. When an answer is lost, the marker and the bot's login show whether the post arrived.
+"""
+
+import base64
+import gzip
+import re
+import time
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from pydantic import ValidationError
+
+from pr_debate.errors import UsageError
+from pr_debate.github.gitdata import Branch
+from pr_debate.github.transport import Call, Forbidden, GitHubError, NotFound, Rejected, Transport
+from pr_debate.github.types import (
+    Access,
+    Check,
+    Comment,
+    InlineComment,
+    Issue,
+    PullRequest,
+    Reaction,
+    Repository,
+    Review,
+    Thread,
+)
+from pr_debate.record import Record
+
+MAX_CHECK_BYTES = 65_535
+MAX_REVIEW_ATTEMPTS = 16
+
+_READ = "pull-requests: read"
+_WRITE = "pull-requests: write"
+_BAD_COMMENT = re.compile("line|path|hunk|position|diff|too long", re.IGNORECASE)
+
+_THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewThreads(first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes { id isResolved comments(first: 1) { nodes { body url author { __typename login } } } }
+    }
+  } }
+}"""
+_RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
+
+R = TypeVar("R", bound=Record)
+
+
+class GitHub:
+    """A client for one thread. An empty token can read a public repository."""
+
+    def __init__(
+        self,
+        repository: str,
+        *,
+        api_url: str,
+        graphql_url: str,
+        token: str,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", repository, re.ASCII):
+            raise UsageError(f"{repository!r} is not a GitHub repository. Write it as OWNER/NAME.")
+        self._name = repository
+        self._root = f"/repos/{repository}"
+        self._transport = Transport(api_url, graphql_url, token, sleep)
+
+    @cached_property
+    def login(self) -> str:
+        """Who the token posts as. REST's `/user` refuses a workflow's token; GraphQL answers for any."""
+        data = self._transport.graphql("{ viewer { login } }", {}, "learn who the token is", "metadata: read")
+        return str(data["viewer"]["login"])
+
+    def repository(self) -> Repository:
+        call = Call("GET", self._root, f"read the repository {self._name}", "contents: read")
+        return _parse(Repository, self._transport.send(call))
+
+    def pull_request(self, number: int) -> PullRequest:
+        call = Call("GET", f"{self._root}/pulls/{number}", f"read pull request {self._name}#{number}", _READ)
+        return _parse(PullRequest, self._transport.send(call))
+
+    def access(self, login: str) -> Access:
+        """A user's permission. GitHub counts `maintain` as `write` and `triage` as `read`."""
+        path = f"{self._root}/collaborators/{quote(login, safe='')}/permission"
+        try:
+            data = self._transport.send(Call("GET", path, f"read the access of {login}", "metadata: read"))
+        except NotFound:
+            return "none"
+        access: Access = data["permission"]
+        return access
+
+    def comments(self, number: int) -> list[Comment]:
+        """A pull request's conversation, oldest first."""
+        return [_parse(Comment, comment) for comment in self._list(f"issues/{number}/comments", "comments")]
+
+    def create_comment(self, number: int, body: str, *, marker: str) -> Comment:
+        path = f"issues/{number}/comments"
+        call = Call("POST", f"{self._root}/{path}", "post a comment", _WRITE, {"body": body})
+        return _parse(Comment, self._post(call, [marker], lambda: self._list(path, "comments")))
+
+    def edit_comment(self, comment_id: int, body: str) -> Comment | None:
+        """None if the comment has been deleted."""
+        path = f"{self._root}/issues/comments/{comment_id}"
+        try:
+            data = self._transport.send(Call("PATCH", path, "edit a comment", _WRITE, {"body": body}))
+        except NotFound:
+            return None
+        return _parse(Comment, data)
+
+    def react(self, comment_id: int, reaction: Reaction) -> None:
+        # Safe to resend: GitHub keeps one reaction of a kind for each user.
+        path = f"{self._root}/issues/comments/{comment_id}/reactions"
+        self._transport.send(Call("POST", path, "react to a comment", _WRITE, {"content": reaction}))
+
+    def reviews(self, number: int) -> list[Review]:
+        return [_parse(Review, review) for review in self._list(f"pulls/{number}/reviews", "reviews")]
+
+    def create_review(
+        self, number: int, commit: str, body: str, comments: Sequence[InlineComment], *, marker: str
+    ) -> list[InlineComment]:
+        """Posts `comments` as one review that neither approves nor blocks; returns those that were dropped.
+
+        One bad anchor fails a whole review, and GitHub does not say which. So a refused batch is halved,
+        and the halves that pass arrive as reviews of their own.
+        """
+        path = f"pulls/{number}/reviews"
+        batches = [list(comments)] if comments else []
+        dropped: list[InlineComment] = []
+        for attempt in range(MAX_REVIEW_ATTEMPTS):
+            if not batches:
+                break
+            batch = batches.pop(0)
+            part = f"\n<!-- part {attempt} -->" if attempt else ""
+            review = {"commit_id": commit, "event": "COMMENT", "body": body + part}
+            request = review | {"comments": [_inline(comment) for comment in batch]}
+            call = Call("POST", f"{self._root}/{path}", "post a review", _WRITE, request)
+            try:
+                self._post(call, [marker, part], lambda: self._list(path, "reviews"))
+                body = f"{marker}\nThe review continues."
+            except Rejected as error:
+                if not _BAD_COMMENT.search(error.reason):
+                    raise
+                if middle := len(batch) // 2:
+                    batches += [batch[:middle], batch[middle:]]
+                else:
+                    dropped += batch
+        dropped += [comment for batch in batches for comment in batch]
+        return [comment for comment in comments if comment in dropped]
+
+    def threads(self, number: int) -> list[Thread]:
+        owner, name = self._name.split("/")
+        variables = {"owner": owner, "name": name, "number": number, "after": None}
+        threads = []
+        while True:
+            data = self._transport.graphql(_THREADS, variables, "list review threads", _READ)
+            page = data["repository"]["pullRequest"]["reviewThreads"]
+            threads += [_thread(node) for node in page["nodes"] if node["comments"]["nodes"]]
+            if not page["pageInfo"]["hasNextPage"]:
+                return threads
+            variables["after"] = page["pageInfo"]["endCursor"]
+
+    def resolve_thread(self, thread_id: str) -> None:
+        self._transport.graphql(_RESOLVE, {"id": thread_id}, "resolve a review thread", "contents: write")
+
+    def create_check(self, name: str, commit: str, check: Check) -> int:
+        """Returns the run's id. Of a commit's runs with one name, the newest counts."""
+        key = uuid.uuid4().hex
+        body = {"name": name, "head_sha": commit, "external_id": key} | _check(check)
+        call = Call("POST", f"{self._root}/check-runs", "write the check run", "checks: write", body)
+        query = {"check_name": name, "filter": "all"}
+        look = Call(
+            "GET", f"{self._root}/commits/{commit}/check-runs", call.doing, call.permission, query=query
+        )
+
+        def find() -> Any:
+            runs = self._transport.pages(look, "check_runs")
+            return next((run for run in runs if run["external_id"] == key), None)
+
+        return int(self._transport.create(call, find)["id"])
+
+    def update_check(self, check_id: int, check: Check) -> None:
+        path = f"{self._root}/check-runs/{check_id}"
+        self._transport.send(Call("PATCH", path, "write the check run", "checks: write", _check(check)))
+
+    def create_issue(self, title: str, body: str, *, marker: str) -> Issue:
+        path = f"{self._root}/issues"
+        call = Call("POST", path, "open an issue", "issues: write", {"title": title, "body": body})
+        newest = Call("GET", path, call.doing, call.permission, query={"state": "all", "per_page": 100})
+        return _parse(Issue, self._post(call, [marker], lambda: self._transport.send(newest)))
+
+    def upload_sarif(self, commit: str, ref: str, sarif: str) -> None:
+        """`ref` is written in full, such as `refs/heads/main` or `refs/pull/7/head`."""
+        # Safe to resend: a later analysis of a commit by the same tool supersedes the earlier one.
+        self._send_sarif(commit, ref, gzip.compress(sarif.encode()))
+
+    def require_sarif_upload(self, commit: str, ref: str) -> None:
+        """Raises `Forbidden` unless `upload_sarif` would be allowed."""
+        # No read shows that a token may write. An upload that is no SARIF stores nothing, and only a
+        # token that may upload gets as far as having it rejected.
+        try:
+            self._send_sarif(commit, ref, b"permission probe")
+        except Rejected:
+            return
+
+    def commit_files(
+        self, branch: str, files: Mapping[str, str], message: str, *, parent: str | None = None
+    ) -> str:
+        """Adds or replaces `files`, and returns the commit that holds them: the tip, if it already does.
+
+        A new branch starts with no history. With `parent`, raises `BranchMoved` unless that is the tip.
+        """
+        return Branch(self._transport, self._root, branch).commit(files, message, parent)
+
+    def _list(self, path: str, what: str) -> Iterable[Any]:
+        return self._transport.pages(Call("GET", f"{self._root}/{path}", f"list {what}", _READ))
+
+    def _post(self, call: Call, markers: Sequence[str], posts: Callable[[], Iterable[Any]]) -> Any:
+        def marked(post: Any) -> bool:
+            return all(marker in (post["body"] or "") for marker in markers)
+
+        def find() -> Any:
+            candidates = (post for post in posts() if marked(post) and post["user"])
+            return next((post for post in candidates if post["user"]["login"] == self.login), None)
+
+        if not (markers[0] and marked(call.body)):
+            raise ValueError("a post must hold its marker")
+        return self._transport.create(call, find)
+
+    def _send_sarif(self, commit: str, ref: str, data: bytes) -> None:
+        body = {"commit_sha": commit, "ref": ref, "sarif": base64.b64encode(data).decode()}
+        path = f"{self._root}/code-scanning/sarifs"
+        call = Call("POST", path, "upload to code scanning", "security-events: write", body)
+        try:
+            self._transport.send(call)
+        except NotFound as error:  # how this endpoint answers some tokens that lack the permission
+            raise Forbidden(call.doing, error.reason, call.permission) from error
+
+
+def _parse(kind: type[R], data: Any) -> R:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        reason = f"it is not a {kind.__name__}"
+        raise GitHubError("read GitHub's answer", reason, "Check the API's address") from error
+
+
+def _inline(comment: InlineComment) -> dict[str, Any]:
+    single = {"path": comment.path, "line": comment.line, "side": comment.side, "body": comment.body}
+    if comment.start_line in (None, comment.line):  # GitHub refuses a range of one line
+        return single
+    return single | {"start_line": comment.start_line, "start_side": comment.side}
+
+
+def _thread(node: Any) -> Thread:
+    first = node["comments"]["nodes"][0]
+    author = first["author"] or {"__typename": "User", "login": "ghost"}
+    # GraphQL drops the `[bot]`, so a person named like the bot would otherwise pass for it.
+    login = author["login"].removesuffix("[bot]") + ("[bot]" if author["__typename"] == "Bot" else "")
+    return Thread(
+        id=node["id"], resolved=node["isResolved"], author=login, body=first["body"], url=first["url"]
+    )
+
+
+def _check(check: Check) -> dict[str, Any]:
+    # Cut rather than refused: a long summary must not cost the gate its verdict.
+    summary = check.summary.encode()[:MAX_CHECK_BYTES].decode(errors="ignore")
+    return {
+        "status": "completed" if check.conclusion else "in_progress",
+        "output": {"title": check.title, "summary": summary},
+        **check.model_dump(include={"conclusion", "details_url"}, exclude_none=True),
+    }
