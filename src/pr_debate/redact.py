@@ -13,25 +13,33 @@ _CREDENTIALS = [
     re.compile(pattern)
     for pattern in (
         r"(?P<keep>AKIA|ASIA)[A-Z0-9]{16}\b",
-        r"(?P<keep>gh[pousr]_|github_pat_|glpat-|npm_|hf_|pypi-|AIza)(?=[a-z_-]{0,40}[A-Z0-9])[\w-]{20,}",
+        r"(?P<keep>gh[pousr]_|npm_|hf_|gsk_|xai-|shpat_|dop_v1_)[A-Za-z0-9]{20,}",
+        r"(?P<keep>github_pat_|glpat-|pypi-|AIza|GOCSPX-)(?=[a-z_-]{0,40}[A-Z0-9])[\w-]{20,}",
+        r"(?P<keep>AccountKey=)[A-Za-z0-9+/]{40,}={0,2}",
         r"(?P<keep>xox[abeprs]-|sk_live_|rk_live_|sk_test_|whsec_|SG\.(?=[\w-]{22}\.))[\w.-]{16,}",
         r"(?P<keep>sk-)(?<![\w-]sk-)(?=[a-z-]{0,40}[A-Z0-9])[\w-]{20,}",
         r"(?P<keep>eyJ)(?<![\w-]eyJ)[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}",
         r"(?P<keep>hooks\.slack\.com/services/)[\w/]{20,}",
-        r"(?P<keep>://[^\s:/@'\"]{1,64}:)[^\s/@'\"$%{<\[]{3,128}(?=@)",
+        r"(?P<keep>://[^\s:/@'\"]{1,64}:)[^\s/@'\"`$%{<\[(;|&]{3,128}(?=@)",
         r"(?P<keep>Bearer |Basic )(?=[A-Za-z._~+/-]{0,40}\d)[\w.~+/=-]{20,}",
     )
 ]
 # A literal under a telling name. It must hold a digit and a letter, and nothing that could be code,
 # because masking must never hide behaviour from a critic.
-_ASSIGNED = re.compile(
-    r"(?i)(?P<keep>(?:passw(?:or)?d|secret|token|api[_-]?key|access[_-]?key|private[_-]?key)\w{0,20}"
-    r"[\"']?(?:[ \t]{0,8}(?::=|=>|[:=])[ \t]{0,8}[\"']|(?:=|:[ ])(?=[\w+/=-]{16,}$)))"
-    r"(?=[^\s\"']{0,200}\d)(?=[^\s\"']{0,200}[a-z])[\w+/=!@#*.~-]{8,}(?=[\"']|$)",
+# The literal is looked for first and its name after, which is much faster than the other way round.
+_LITERAL = re.compile(
+    r"(?P<keep>[:=](?:(?:(?<=:)=|>)?[ \t]{0,8}[\"']"
+    r"|[ ]?(?=[\w+/=-]{16,500}\r?$)(?![a-z0-9]+(?:_[a-z0-9]+)+\r?$)))"
+    r"(?=[^\s\"']{0,200}\d)(?=[^\s\"']{0,200}[A-Za-z])[\w+/=!@#*.~-]{8,500}(?=[\"']|\r?$)",
     re.MULTILINE,
 )
-_KEY_BLOCK = re.compile(r"(?<=PRIVATE KEY-----)(?:(?!-----).){0,20000}", re.DOTALL)
-_KEY_BODY = re.compile(r"[A-Za-z0-9][A-Za-z0-9+/]{39,}={0,2}|[A-Za-z0-9+/]{6,}={1,2}(?![\w\"'])")
+_TELLING_NAME = re.compile(
+    r"(?i)(?:passw(?:or)?d|secret|token|(?:api|access|private)[_-]?key)\w{0,20}[\"']?(?P<gap>[ \t]{0,8})\Z"
+)
+_KEY_BLOCK = re.compile(r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----).){0,20000}", re.DOTALL)
+_KEY_BODY = re.compile(
+    r"[A-Za-z0-9][A-Za-z0-9+/]{39,}={0,2}|(?<![\w+/])[A-Za-z0-9+/]{6,39}={1,2}(?=\r?\n|\\n|\Z)"
+)
 
 _own: set[str] = set()
 
@@ -39,16 +47,25 @@ _own: set[str] = set()
 def protect(environ: Mapping[str, str]) -> None:
     """Adds the run's own keys and tokens to what is masked, whatever their shape."""
     for name, value in environ.items():
-        if _SECRET_NAME.search(name) and len(value.strip()) >= _SHORTEST_SECRET:
-            _own.add(value.strip())
+        if _SECRET_NAME.search(name):
+            # Line by line, so that masking a secret of several lines keeps their breaks.
+            _own.update(line.strip() for line in value.split("\n") if len(line.strip()) >= _SHORTEST_SECRET)
 
 
 def redact(text: str) -> str:
     """`text` with credentials masked and every line break kept, so line numbers still hold."""
     for secret in _own:
         text = text.replace(secret, MASK)
-    for pattern in (*_CREDENTIALS, _ASSIGNED):
+    for pattern in _CREDENTIALS:
         text = pattern.sub(rf"\g<keep>{MASK}", text)
-    if "PRIVATE KEY-----" in text:
-        text = _KEY_BLOCK.sub(lambda block: _KEY_BODY.sub(MASK, block[0]), text)
-    return text
+    text = _LITERAL.sub(_mask_if_named, text)
+    return _KEY_BLOCK.sub(lambda block: _KEY_BODY.sub(MASK, block[0]), text)
+
+
+def _mask_if_named(literal: re.Match[str]) -> str:
+    name = _TELLING_NAME.search(literal.string, max(0, literal.start() - 48), literal.start())
+    quoted = literal["keep"].endswith(("'", '"'))
+    # Without quotes, `token = value` is code, while `TOKEN=value` and `token: value` are settings.
+    if name and (quoted or not (name["gap"] or literal["keep"] == "= ")):
+        return literal["keep"] + MASK
+    return literal[0]
