@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from posixpath import basename
 from typing import Any
 
-from pr_debate.change.select import left_out_by_path
+from pr_debate.change.rules import left_out_by_path
 from pr_debate.change.types import Snapshot
 from pr_debate.discovery.paths import is_test
 from pr_debate.redact import redact

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from posixpath import dirname
 
-from pr_debate.change.select import left_out_by_path
+from pr_debate.change.rules import left_out_by_path
 from pr_debate.change.types import Change, Line
 from pr_debate.discovery import mentions, parts, paths, syntax
 from pr_debate.discovery.names import WORD, Reach, Tie, is_distinctive

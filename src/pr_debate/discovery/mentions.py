@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
-from pr_debate.change.select import left_out_by_path
+from pr_debate.change.rules import left_out_by_path
 from pr_debate.change.types import Hit, Snapshot
 from pr_debate.discovery import syntax
 from pr_debate.discovery.names import COMMENT, WORD

@@ -19,14 +19,12 @@ _STRING = re.compile(r"\"[^\"]*\"|'[^']*'")
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]*\w\.[A-Za-z]\w{0,9}(?![\w(])")
 _OPENING_LINES = 60
 # Keywords, and what is so common in every code base that finding it says nothing.
-_EVERYWHERE = frozenset(
-    WORD.findall(
-        """__init__ self this super new init main constructor initialize def func function fn if elif for while
-    switch catch return await async assert not and or in len str int float bool list dict set tuple type range
-    print isinstance append make string require import sizeof typeof default exports prototype length
-    true false none null nil some ok err error exception object"""
-    )
-)
+_COMMONPLACE = """
+    __init__ self this super new init main constructor initialize def func function if elif for while switch
+    catch return await async assert not and len str int float bool list dict set tuple type range print
+    isinstance append make string require import sizeof typeof default exports prototype length true false
+    none null nil some err error exception object"""
+_EVERYWHERE = frozenset(_COMMONPLACE.split())
 
 
 class Tie(Enum):
@@ -38,7 +36,7 @@ class Tie(Enum):
     MOVED = (6.0, "a file that the change moves or deletes")
     CHANGED = (4.0, "which changes")
     CALLED = (3.5, "which changed lines use")
-    KEY = (3.0, "a name that the change adds or removes")
+    KEY = (3.5, "a name that the change adds or removes")
     ADDED = (2.5, "which the change adds")
     OWNER = (2.0, "whose members change")
 

@@ -31,7 +31,7 @@ def risk(reach: Reach, changed_lines: int) -> float:
     sensitive = {word.lower() for word in _SENSITIVE.findall(" ".join([reach.path, *reach.words]))}
     breaking = sum(name.tie in (Tie.REMOVED, Tie.RENAMED, Tie.RESIGNED) for name in reach.names)
     return standing(reach.path) * (
-        math.log2(2 + changed_lines) + 2 * min(len(sensitive), 4) + min(breaking, 4)
+        math.log2(2 + changed_lines) + 3 * min(len(sensitive), 4) + min(breaking, 3)
     )
 
 

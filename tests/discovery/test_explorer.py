@@ -1,0 +1,109 @@
+import pytest
+
+from pr_debate.discovery import mentions
+from pr_debate.discovery.gather import discover
+from tests.discovery.changes import filler
+
+# For each language: a function, with NAME, an EXTRA parameter and a CALL to fill in, and that parameter.
+LANGUAGES = {
+    "py": ("class K:\n    @wrap\n    def NAME(self, aEXTRA):\n        return CALL(a)\n", ", b"),
+    "js": ("export function NAME(aEXTRA) {\n  return CALL(a);\n}\n", ", b"),
+    "jsx": ("const NAME = (aEXTRA) => {\n  return <p>{CALL(a)}</p>;\n};\n", ", b"),
+    "ts": ("class K {\n  async NAME(a: numberEXTRA): Promise<void> {\n    CALL(a);\n  }\n}\n", ", b: T"),
+    "tsx": ("function NAME(a: numberEXTRA) {\n  return <p>{CALL(a)}</p>;\n}\n", ", b: T"),
+    "go": ("package p\n\nfunc (k *K) NAME(a intEXTRA) int {\n\treturn CALL(a)\n}\n", ", b int"),
+    "java": ("class K {\n  public int NAME(int aEXTRA) {\n    return CALL(a);\n  }\n}\n", ", int b"),
+    "rs": ("impl<T> K<T> {\n    pub fn NAME(a: u8EXTRA) -> u8 {\n        CALL(a)\n    }\n}\n", ", b: u8"),
+    "c": ("static char *NAME(int aEXTRA)\n{\n  return CALL(a);\n}\n", ", int b"),
+    "cpp": ("namespace n {\nint &K::NAME(int aEXTRA) {\n  return CALL(a);\n}\n}\n", ", int b"),
+    "cs": ("class K {\n  public int NAME(int aEXTRA)\n  {\n    return CALL(a);\n  }\n}\n", ", int b"),
+    "rb": ("module M\n  def self.NAME(aEXTRA)\n    CALL(a)\n  end\nend\n", ", b"),
+    "php": ("<?php\nclass K {\n  function NAME($aEXTRA) {\n    return CALL($a);\n  }\n}\n", ", $b"),
+}
+
+
+def related(change, part_chars=100_000):
+    evidence = discover(change, part_chars=part_chars, compact=False).evidence
+    return {item.path: item for item in reversed(evidence) if item.kind != "hunk"}
+
+
+@pytest.mark.parametrize("suffix", LANGUAGES)
+def test_the_users_callees_and_tests_of_a_function_are_found(change_of, suffix):
+    template, parameter = LANGUAGES[suffix]
+
+    def code(name, call, extra=""):
+        return template.replace("NAME", name).replace("CALL", call).replace("EXTRA", extra)
+
+    before = {
+        f"core/price.{suffix}": code("net_price", "identity"),
+        f"web/cart.{suffix}": code("cart_total", "net_price"),
+        f"money/round.{suffix}": code("round_cents", "floor"),
+        f"tests/check.{suffix}": code("check_it", "net_price"),
+        f"web/other.{suffix}": code("unrelated_thing", "net_price_list"),
+    }
+    found = related(change_of(before, {f"core/price.{suffix}": code("net_price", "round_cents", parameter)}))
+    assert {path.split(".")[0]: (item.kind, item.why) for path, item in found.items()} == {
+        "web/cart": ("use", "calls `net_price`, whose signature changes"),
+        "tests/check": ("test", "calls `net_price`, whose signature changes"),
+        "money/round": ("definition", "defines `round_cents`, which changed lines use"),
+    }
+    assert "cart_total" in found[f"web/cart.{suffix}"].text
+    assert "floor(" in found[f"money/round.{suffix}"].text
+
+
+def test_each_kind_of_change_to_a_symbol_is_told_apart(change_of):
+    old = "def was_here():\n    pass\n\ndef old_name(a):\n    return a\n\nMAX_SIZE = 1\n"
+    new = "def new_name(a):\n    return a\n\nMAX_SIZE = 2\n"
+    users = {"a.py": "was_here()\n", "b.py": "old_name(1)\n", "c.py": "check(MAX_SIZE)\n"}
+    found = related(change_of({"lib.py": old, **users}, {"lib.py": new}))
+    assert {path: item.why for path, item in found.items()} == {
+        "a.py": "calls `was_here`, which the change removes",
+        "b.py": "calls `old_name`, which the change renames",
+        "c.py": "mentions `MAX_SIZE`, which changes",
+    }
+
+
+def test_a_sibling_implementation_is_shown_when_a_signature_changes(change_of):
+    store = "class {}:\n    def save(self, key, data{}):\n        pass\n"
+    before = {"io/disk.py": store.format("Disk", ""), "io/cloud.py": store.format("Cloud", "")}
+    found = related(change_of(before, {"io/disk.py": store.format("Disk", ", owner")}))
+    assert "def save(self, key, data):" in found["io/cloud.py"].text
+
+
+def test_other_text_is_reached_by_changed_names_in_both_directions(change_of):
+    before = {
+        "user.py": "class User:\n    last_login = None\n",
+        "report.sql": "SELECT last_login FROM users;\n",
+        "app.yml": "pool_size: 5\n",
+        "db.go": 'package db\n\nvar n = get("pool_size")\n',
+        "conf/schema.json": '{"strict": true}\n',
+        "node_modules/x/index.js": "last_login\n",
+    }
+    after = {"user.py": 'class User:\n    rules = load("schema.json")\n', "app.yml": "connections: 5\n"}
+    assert set(related(change_of(before, after))) == {"report.sql", "db.go", "conf/schema.json"}
+
+
+def test_the_importer_of_a_moved_file_is_shown(change_of):
+    before = {"billing.py": filler(5), "app.py": "import billing\n"}
+    assert "app.py" in related(change_of(before, {"billing.py": None, "invoices.py": filler(5)}))
+
+
+def test_what_does_not_fit_is_listed(change_of):
+    users = {f"user_{n}.py": filler(5) + "net_price()\n" for n in range(8)}
+    change = change_of({"lib.py": "def net_price():\n    pass\n", **users}, {"lib.py": "\n"})
+    discovery = discover(change, part_chars=600, compact=False)
+    shown = {item.path for item in discovery.evidence if item.kind == "use"}
+    listed = {lead.path for lead in discovery.parts[0].leads if lead.line == 6}
+    assert shown
+    assert listed == set(users) - shown != set()
+
+
+def test_a_common_name_does_not_crowd_out_a_rare_one(change_of, monkeypatch):
+    monkeypatch.setattr(mentions, "_MOST_HITS", 40)
+    before = {
+        "core/lib.py": "def fetch():\n    pass\n\ndef rare_name():\n    pass\n",
+        "core/near.py": "fetch()\n",
+        "a/noise.py": "fetch()\n" * 100,
+        "z/far.py": "rare_name()\n",
+    }
+    assert set(related(change_of(before, {"core/lib.py": "\n"}))) == {"core/near.py", "z/far.py"}

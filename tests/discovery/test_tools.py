@@ -1,0 +1,81 @@
+import json
+
+import pytest
+
+from pr_debate.discovery.tools import TOOLS, run_tool
+from tests.discovery.changes import KEY_LINE, PRIVATE_KEY, diff_only, filler, make_change
+
+
+@pytest.fixture(scope="module")
+def change(tmp_path_factory):
+    before = {"src/a.py": "keep()\nold()\n", "big.py": filler(1000), "id.pem": PRIVATE_KEY}
+    before |= {"wide.txt": ("x" * 5000 + "\n") * 50} | {f"many/{n}.txt": "" for n in range(210)}
+    return make_change(tmp_path_factory.mktemp("repo"), before, {"src/a.py": "keep()\nnew()\n"})
+
+
+def run(change, name, **arguments):
+    return run_tool(change, name, json.dumps(arguments))
+
+
+def test_the_schemas_are_closed_and_require_everything():
+    for tool in TOOLS:
+        assert tool.parameters["additionalProperties"] is False
+        assert tool.parameters["required"] == list(tool.parameters["properties"])
+
+
+@pytest.mark.parametrize(("side", "last"), [("head", "2+|new()"), ("base", "2-|old()")])
+def test_reading_numbers_and_marks_either_side(change, side, last):
+    assert run(change, "read_lines", path="src/a.py", start=1, end=9, side=side).endswith(
+        f"1 |keep()\n{last}"
+    )
+
+
+@pytest.mark.parametrize("path", ["big.py", "wide.txt"])
+def test_a_long_read_is_cut_and_says_where_to_go_on(change, path):
+    *_, last, notice = lines = run(change, "read_lines", path=path, start=1, end=10**12).split("\n")
+    assert notice == f"[Cut here. Read on from line {int(last.split()[0]) + 1}.]"
+    assert len(lines) < 260
+    assert sum(map(len, lines)) < 13_000
+
+
+def test_search_finds_text_and_patterns_and_says_when_it_is_cut(change):
+    assert run(change, "search", pattern="old()", side="base") == "src/a.py:2 |old()"
+    assert run(change, "search", pattern="^n.w", regex=True, under="./src/") == "src/a.py:2 |new()"
+    assert "No line" in run(change, "search", pattern="old()")
+    assert "Cut" in run(change, "search", pattern="step_")
+
+
+def test_a_key_is_masked_even_when_one_line_of_it_is_asked_for(change):
+    assert run(change, "read_lines", path="id.pem", start=3, end=3).endswith("3 |[masked]")
+    assert run(change, "search", pattern=KEY_LINE[:8]) == "id.pem:2 |[masked]\nid.pem:3 |[masked]"
+
+
+def test_listing_folds_a_large_tree(change):
+    assert "many/ (210 files)" in run(change, "list_files", under="").split("\n")
+    assert "Cut" in run(change, "list_files", under="many")
+    assert run(change, "list_files", under="*.py") == "big.py\nsrc/a.py"
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("shell", "{}"),
+        ("read_lines", "{"),
+        ("read_lines", "[]"),
+        ("read_lines", '{"path": "big.py", "start": "1", "end": 2}'),
+        ("read_lines", '{"path": "big.py", "start": 5000, "end": 5001}'),
+        ("read_lines", '{"path": "big.py", "start": 1, "end": 2, "side": "left"}'),
+        ("read_lines", '{"path": "../repo0/big.py", "start": 1, "end": 2}'),
+        ("search", '{"pattern": "(", "regex": true}'),
+        ("search", '{"pattern": ""}'),
+        ("search", '{"pattern": "\\u0000\\ud800"}'),
+    ],
+)
+def test_a_bad_call_is_answered_not_raised(change, name, arguments):
+    assert run_tool(change, name, arguments).startswith("Error: ")
+
+
+def test_with_only_a_diff_the_output_says_so():
+    output = run(diff_only(), "read_lines", path="app.py", start=10, end=50)
+    assert "11+|new_call()\n...\n50 |far()" in output
+    assert "Only the diff is known" in output
