@@ -1,5 +1,5 @@
 # Every target sets up the virtual environment that it needs, from the lock files in requirements/.
-PYTHON ?= $(shell command -v python3.11 || command -v python3)
+PYTHON ?= $(shell python3.11 -V >/dev/null 2>&1 && command -v python3.11 || command -v python3)
 EXAMPLE := examples/change.diff
 DIFF ?= $(EXAMPLE)
 WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
