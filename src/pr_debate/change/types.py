@@ -1,12 +1,16 @@
 """A change: what differs, and read-only views of the code before and after."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from pr_debate.record import Record
 
 Side = Literal["head", "base"]
+
+# Git's modes for what is not a plain file.
+SYMLINK = "120000"
+SUBMODULE = "160000"
 
 
 class Line(NamedTuple):
@@ -31,6 +35,8 @@ class FileDiff:
     binary: bool = False
     old_mode: str | None = None
     new_mode: str | None = None
+    withheld: bool = False  # the diff names the file but leaves its content out, as "Only in" does
+    blobs: tuple[str, str] | None = field(default=None, compare=False)  # old and new id, maybe abbreviated
 
     def lines(self, mark: str) -> list[Line]:
         return [line for hunk in self.hunks for line in hunk.lines if line.mark == mark]
@@ -83,7 +89,7 @@ class Source(Record):
     base: str | None = None  # the merge base: a commit id, or a tree id
     head: str | None = None  # a commit id, or a tree id for uncommitted work
     paths: tuple[str, ...] = ()  # for `files`: the patterns that chose them
-    diff: str | None = None  # the diff itself, where no repository holds the code
+    diff: str | None = None  # the diff itself, where the change was given as one or as documents
 
 
 @dataclass(frozen=True)

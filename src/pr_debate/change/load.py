@@ -1,0 +1,164 @@
+"""Every way to get a `Change`."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from pr_debate.change import patch, trees
+from pr_debate.change.diff import parse, read_diff
+from pr_debate.change.git import Repository
+from pr_debate.change.limits import check_size
+from pr_debate.change.names import quote
+from pr_debate.change.patterns import matches
+from pr_debate.change.shown import ShownSnapshot
+from pr_debate.change.since import since
+from pr_debate.change.text import decode, is_binary, narrow, split_lines
+from pr_debate.change.types import Change, FileDiff, Hunk, Line, Source
+from pr_debate.change.unwrap import unwrap
+from pr_debate.errors import UsageError
+
+__all__ = [
+    "from_commits",
+    "from_diff",
+    "from_documents",
+    "from_files",
+    "from_work_tree",
+    "no_change",
+    "reopen",
+    "since",
+]
+
+
+def from_commits(repo: Repository, base: str, head: str) -> Change:
+    """What `head` has changed since it left `base`."""
+    return _open(Source(kind="commits", base=repo.merge_base(base, head), head=repo.resolve(head)), repo)
+
+
+def from_work_tree(repo: Repository, base: str | None = None, exclude: Sequence[str] = ()) -> Change:
+    """Staged, unstaged and untracked work, against the merge base with `base` or the default branch."""
+    if repo.lookup("HEAD"):
+        if not (base := base or repo.default_branch()):
+            # Comparing with HEAD would pass over the commits of a branch without a word.
+            if len(repo.git.text("for-each-ref", "--count=2", "refs/heads").splitlines()) > 1:
+                raise UsageError("The default branch cannot be told. Name it with --base.")
+            base = "HEAD"
+        start = repo.merge_base(base, "HEAD")
+    else:
+        start = repo.resolve(base) if base else repo.store.empty_tree
+    return _open(Source(kind="work-tree", base=start, head=trees.work_tree(repo, exclude, start)), repo)
+
+
+def from_diff(data: bytes, repo: Repository | None) -> Change:
+    """A diff, with whole files around it if the work tree is its old or its new side."""
+    lines = unwrap(data)
+    files = parse(lines)
+    base, head = _sides(repo, files) if repo and repo.has_work_tree and files else (None, None)
+    source = Source(kind="diff", base=base, head=head, diff=decode(b"\n".join([*lines, b""])))
+    return _open(source, repo, files)
+
+
+def from_files(repo: Repository, ref: str | None, patterns: Sequence[str]) -> Change:
+    """The files that match, as they stand at `ref` or in the work tree."""
+    return _open(Source(kind="files", head=_state(repo, ref), paths=tuple(patterns)), repo)
+
+
+def from_documents(files: Mapping[str, bytes]) -> Change:
+    """Files that are in no repository."""
+    check_size(size=sum(map(len, files.values())), lines=sum(d.count(b"\n") for d in files.values()))
+    diff = "".join(line + "\n" for name, data in files.items() for line in _as_diff(name, narrow(data)))
+    return _open(Source(kind="files", paths=tuple(files), diff=diff), None)
+
+
+def no_change(repo: Repository | None, ref: str | None = None) -> Change:
+    """Nothing to review, but code for a topic to explore if there is a repository."""
+    return _open(Source(kind="none", head=_state(repo, ref) if repo else None), repo)
+
+
+def reopen(source: Source, repo: Repository | None) -> Change:
+    """The change that `source` was recorded from."""
+    needed = [object_id for object_id in (source.base, source.head) if object_id]
+    if repo and source.kind != "commits" and repo.has_work_tree and not all(map(repo.has, needed)):
+        # No ref keeps the trees of uncommitted work, but the same work gives the same trees again.
+        if source.diff:
+            _sides(repo, read_diff(source.diff.encode()))
+        else:
+            trees.work_tree(repo)
+    for object_id in needed:
+        if not repo or not repo.has(object_id):
+            raise UsageError(
+                f"The debate was held over {object_id[:12]}, which "
+                f"{'this repository lacks' if repo else 'needs its repository'}. "
+                "Pass --repo with the repository that has it, or fetch it there."
+            )
+    return _open(source, repo)
+
+
+def _open(source: Source, repo: Repository | None, files: tuple[FileDiff, ...] | None = None) -> Change:
+    if files is None and source.diff is not None:
+        files = read_diff(source.diff.encode())
+    if not repo or not source.head:
+        series = patch.oldest_first(files or ())
+        return Change(source, files or (), ShownSnapshot(patch.undone(series)), ShownSnapshot(series))
+    head = repo.snapshot(source.head)
+    if source.kind == "none":
+        return Change(source, (), head, head)
+    base = repo.snapshot(source.base or repo.store.empty_tree)
+    if files is None:
+        files = _chosen(repo, source) if source.kind == "files" else repo.store.diff(base.tree, head.tree)
+    return Change(source, files, base, head)
+
+
+def _state(repo: Repository, ref: str | None) -> str:
+    return trees.work_tree(repo) if ref is None and repo.has_work_tree else repo.resolve(ref or "HEAD")
+
+
+def _sides(repo: Repository, files: Sequence[FileDiff]) -> tuple[str | None, str | None]:
+    """The trees before and after `files`, if the work tree is one of them."""
+    here = repo.snapshot(trees.work_tree(repo))
+    series = patch.oldest_first(files)
+    # Lines added at the end of a file leave the old side matching too, and removed ones the new side.
+    # So first try the side that has more lines to check.
+    grows = sum(len(file.lines("+")) - len(file.lines("-")) for file in files) >= 0
+    for is_new in (grows, not grows):
+        edits = patch.apply(patch.undone(series) if is_new else series, here)
+        if edits is not None:
+            other = trees.edited_tree(repo, here.tree, edits)
+            return (other, here.tree) if is_new else (here.tree, other)
+    return None, None
+
+
+def _chosen(repo: Repository, source: Source) -> tuple[FileDiff, ...]:
+    snapshot = repo.snapshot(source.head or "HEAD")
+    patterns = ["*" if p in (".", "./") else re.sub(r"^(!?)\./", r"\1/", p) for p in source.paths]
+    # A name such as app/[id].ts is meant literally.
+    paths = [path for path in snapshot.paths() if path in source.paths or matches(patterns, path)]
+    if not paths:
+        raise UsageError(
+            f"No file matches {', '.join(source.paths)}. "
+            "Give paths or gitignore patterns from the top of the repository, such as 'src/**'."
+        )
+    check_size(files=len(paths))
+    contents: dict[str, bytes | None] = {}
+    size = count = 0
+    for path in paths:
+        data = snapshot.read(path)
+        contents[path] = data = None if data is None or is_binary(data) else data
+        size, count = size + len(data or b""), count + (data or b"").count(b"\n")
+        check_size(size=size, lines=count)
+    return tuple(_added(path, snapshot.entries[path][0], data) for path, data in contents.items())
+
+
+def _added(path: str, mode: str, data: bytes | None) -> FileDiff:
+    lines = tuple(Line("+", None, number, text) for number, text in enumerate(split_lines(data or b""), 1))
+    return FileDiff(path, "added", (Hunk(lines),) if lines else (), binary=data is None, new_mode=mode)
+
+
+def _as_diff(name: str, data: bytes) -> Iterator[str]:
+    old, new = quote(f"a/{name}"), quote(f"b/{name}")
+    yield from (f"diff --git {old} {new}", "new file mode 100644")
+    if is_binary(data):
+        yield f"Binary files /dev/null and {new} differ"
+    elif lines := split_lines(data):
+        yield from ("--- /dev/null", f"+++ {new}", f"@@ -0,0 +1,{len(lines)} @@")
+        yield from (f"+{line}" for line in lines)
+    else:
+        yield "index 0000000..e69de29"

@@ -1,0 +1,147 @@
+"""Decides which changed files the critics read. Nothing that a pull request writes can excuse a file."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pr_debate.change.limits import MAX_FILE_BYTES, MEGABYTE
+from pr_debate.change.patterns import decide, matches
+from pr_debate.change.rules import Attributes, left_out_by_path
+from pr_debate.change.store import compare
+from pr_debate.change.text import decode, is_binary, narrow
+from pr_debate.change.types import SUBMODULE, SYMLINK, Change, FileDiff, Skipped, Snapshot
+from pr_debate.errors import UsageError
+
+__all__ = ["left_out_by_path", "matches", "select"]
+
+MINIFIED_LINE_CHARS = 5_000
+READABLE_LINE_CHARS = 20_000
+
+_OWN_DOCUMENT = re.compile(
+    r"(?:pr-\d+/)?"
+    r"(?:ledger\.json|[^/]*_debate[^/]*/(?:(?:discovery|decisions|summary|transcript)\.md|debate-log\.jsonl))"
+)
+_HEADER_LINES = 10
+_GENERATED = re.compile(
+    r"\s*(?:#|//|/?\*|<!--|--|;|%|\"\"\").{0,200}?"
+    r"(?:@generated\b|<auto-?generated|generated\b.{0,200}\bdo not (?:edit|modify)"
+    r"|do not edit\b.{0,200}generated)",
+    re.IGNORECASE,
+)
+_NOT_TEXT = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
+_REMEDY = "add it to `ignore` if it is not source"
+
+
+def select(
+    change: Change, *, ignore: Sequence[str], attributes: bytes | None, report_dir: str
+) -> tuple[Change, tuple[Skipped, ...]]:
+    """The change with only the files to read, and each other file with its reason.
+
+    `attributes` is the default branch's `.gitattributes`.
+    """
+    rules = _PathRules(ignore, Attributes(attributes), report_dir)
+    kept, skipped = [], []
+    for file in change.files:
+        if reason := rules.excuse(file) or (not rules.wanted(file.path) and _content_excuse(change, file)):
+            skipped.append(Skipped(path=file.path, reason=reason))
+        elif isinstance(readable := _readable(change, file), str):
+            skipped.append(Skipped(path=file.path, reason=readable, gap=True))
+        else:
+            kept.append(readable)
+    return replace(change, files=tuple(kept)), tuple(dict.fromkeys(skipped))
+
+
+class _PathRules:
+    def __init__(self, ignore: Sequence[str], attributes: Attributes, report_dir: str) -> None:
+        self._ignore = tuple(ignore)
+        self._attributes = attributes
+        self._reports = f"{posixpath.normpath(report_dir)}/".removeprefix("./")
+
+    def excuse(self, file: FileDiff) -> str | None:
+        # Moving source to an excused path removes it from where it ran.
+        if file.status == "renamed" and file.old_path and not self._reason(file.old_path, file):
+            return None
+        return self._reason(file.path, file)
+
+    def wanted(self, path: str) -> bool:
+        """Whether the default branch asks for `path` to be read, whatever it looks like."""
+        return decide(self._ignore, path) is False or self._attributes.of(path).get("generated") is False
+
+    def _reason(self, path: str, file: FileDiff) -> str | None:
+        ignored = decide(self._ignore, path)
+        if ignored:
+            return "ignored by the settings"
+        if {file.old_mode, file.new_mode} & {SYMLINK, SUBMODULE}:
+            return None  # one line, and it can point anywhere
+        if path.startswith(self._reports) and _OWN_DOCUMENT.fullmatch(path, len(self._reports)):
+            return "a debate's own report"
+        if ignored is False:
+            return None
+        said = self._attributes.of(path)
+        if marked := next((reason for reason, state in said.items() if state), None):
+            return f"{marked}, by .gitattributes"
+        reason = left_out_by_path(path)
+        return None if reason in said else reason
+
+
+def _content_excuse(change: Change, file: FileDiff) -> str | None:
+    """What the file is, if it was that already before this change."""
+    source = file.old_path or file.path
+    before: Snapshot = change.base
+    if change.source.kind == "files" and change.has_repository:
+        before = change.head  # an audit has no author who could hide something
+    elif file.status not in ("modified", "renamed") or _suffix(source) != _suffix(file.path):
+        return None
+    if file.binary:
+        sides = before.read(source), change.head.read(file.path)
+        return "binary" if all(side is not None and is_binary(narrow(side)) for side in sides) else None
+    if not file.hunks or (file.old_mode and file.old_mode != file.new_mode):
+        return None
+    kind = _kind(before.lines(source))
+    return kind if kind and kind == _kind(change.head.lines(file.path)) else None
+
+
+def _suffix(path: str) -> str:
+    return posixpath.splitext(path)[1]
+
+
+def _kind(lines: Sequence[str | None] | None) -> str | None:
+    if not lines:
+        return None
+    if any(line and _GENERATED.match(line, 0, 500) for line in lines[:_HEADER_LINES]):
+        return "generated"
+    # One long constant does not make a file minified, and unseen lines may be ordinary source.
+    lengths = [len(line) for line in lines if line]
+    huge = sum(length for length in lengths if length > MINIFIED_LINE_CHARS)
+    few = len(lines) <= _HEADER_LINES or huge > len(lines) * MINIFIED_LINE_CHARS / 10
+    return "minified" if few and huge > sum(lengths) * 0.9 else None
+
+
+def _readable(change: Change, file: FileDiff) -> FileDiff | str:
+    """The file in a form that a critic can read, or why there is none."""
+    if file.status == "deleted":
+        return file
+    if file.withheld:
+        return "the diff names it without its content; make the diff with `diff -ruN`"
+    if file.binary:
+        old = b"" if file.status == "added" else change.base.read(file.old_path or file.path)
+        new = change.head.read(file.path)
+        if old is None or new is None:
+            if change.source.diff is None:
+                return f"larger than {MAX_FILE_BYTES // MEGABYTE} MB; {_REMEDY}"
+            return f"the diff calls it binary and does not show it; review the commits, or {_REMEDY}"
+        if not _is_mostly_text(new):
+            return f"new binary content; {_REMEDY}"
+        try:
+            file = replace(file, binary=False, hunks=compare(old if _is_mostly_text(old) else b"", new))
+        except UsageError:
+            return f"too large to read; {_REMEDY}"
+    if any(len(line.text) > READABLE_LINE_CHARS for line in file.lines("+")):
+        return f"a new line of over {READABLE_LINE_CHARS:,} characters; {_REMEDY}"
+    return file
+
+
+def _is_mostly_text(data: bytes) -> bool:
+    text = decode(narrow(data))
+    return len(text) - len(_NOT_TEXT.sub("", text)) <= max(1, len(text) // 20)

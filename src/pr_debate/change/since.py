@@ -1,0 +1,187 @@
+"""What the author of a pull request has changed since it was last reviewed.
+
+A file has four versions: at the old base, the old head, the base and the head. Whatever differs between the
+heads is the author's, unless it can be traced, line by line, to a difference between the bases.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pr_debate.change.git import Repository
+from pr_debate.change.patch import LineMap
+from pr_debate.change.snapshot import GitSnapshot
+from pr_debate.change.store import compare
+from pr_debate.change.text import is_binary, narrow
+from pr_debate.change.types import Change, FileDiff, Hunk, Line
+
+TAKEN_BACK = "changed since the last review; removed lines are numbered as they were then"
+
+
+def since(repo: Repository, change: Change, old_base: str, old_head: str) -> tuple[FileDiff, ...] | None:
+    """The files and hunks of `change` that differ from `old_base..old_head`; None if those are not here.
+
+    What the pull request did then and no longer does is in no hunk of `change`. It gets hunks of its own,
+    headed `TAKEN_BACK`, in files that `change` may not list.
+    """
+    base, head = change.source.base, change.source.head
+    if not (base and head and repo.has(old_base) and repo.has(old_head)):
+        return None
+    versions = _Versions(*map(repo.snapshot, (old_base, old_head, base, head)))
+    earlier = {file.path: file for file in repo.store.diff(versions.old_base.tree, versions.old_head.tree)}
+    partners = versions.partners(change.files, earlier)
+    paired = {file.path for file in partners.values()}
+    found = [versions.changed(partners[f.path], f) if f.path in partners else f for f in change.files]
+    found += [versions.taken_back(file) for path, file in earlier.items() if path not in paired]
+    return tuple(file for file in found if file)
+
+
+class _Versions:
+    def __init__(self, old_base: GitSnapshot, old_head: GitSnapshot, base: GitSnapshot, head: GitSnapshot):
+        self.old_base, self.old_head, self.base, self.head = old_base, old_head, base, head
+
+    def partners(self, files: Sequence[FileDiff], earlier: dict[str, FileDiff]) -> dict[str, FileDiff]:
+        """Each file's earlier self: of the same name, or renamed by the author, or by the base branch."""
+        partners = {file.path: earlier[file.path] for file in files if file.path in earlier}
+        rest = [file for path, file in earlier.items() if path not in partners]
+        by_source = {_source(file): file for file in rest}
+        by_edits = {
+            _edits(file): file for file in rest if file.hunks and _source(file) not in self.base.entries
+        }
+        for file in files:
+            if file.path not in partners and (
+                old := by_source.get(_source(file)) or by_edits.get(_edits(file))
+            ):
+                partners[file.path] = old
+        return partners
+
+    def changed(self, old: FileDiff, file: FileDiff) -> FileDiff | None:
+        moved = file.path != old.path and file.status != "modified"
+        reshaped = moved or (old.status, _mode_change(old)) != (file.status, _mode_change(file))
+        if file.binary:
+            same = self.old_head.entries.get(old.path) == self.head.entries.get(file.path)
+            return None if same and not reshaped else file
+        hunks = self._hunks(old, file)
+        return replace(file, hunks=hunks) if hunks or reshaped else None
+
+    def taken_back(self, old: FileDiff) -> FileDiff | None:
+        """What became of a file that the change no longer lists."""
+        path = old.path if old.path in self.head.entries else _source(old)
+        then, now = self.old_head.entries.get(old.path), self.head.entries.get(path)
+        if now != self.base.entries.get(path):
+            return None  # still changed, but the caller has left it out
+        file = FileDiff(
+            path,
+            "deleted" if not now else "added" if not then else "modified" if path == old.path else "renamed",
+            old_path=old.path if now and path != old.path else None,
+            old_mode=then[0] if then else None,
+            new_mode=now[0] if now else None,
+        )
+        if then == now and not file.old_path:
+            return None
+        if not (_is_text(self.old_head, old.path) and _is_text(self.head, path)):
+            return replace(file, binary=True)
+        hunks = self._hunks(old, FileDiff(path, "modified"))
+        return (
+            replace(file, hunks=hunks) if hunks or file.status != "modified" or _mode_change(file) else None
+        )
+
+    def _hunks(self, old: FileDiff, file: FileDiff) -> tuple[Hunk, ...]:
+        between_heads = _compare(self.old_head, old.path, self.head, file.path)
+        between_bases = _compare(self.old_base, _source(old), self.base, _source(file))
+        before = _compare(self.old_base, _source(old), self.old_head, old.path) if old.binary else old.hunks
+        return _Trace(before, file.hunks, between_heads, between_bases).hunks()
+
+
+class _Trace:
+    """Follows the lines of one file through its four versions."""
+
+    def __init__(
+        self, before: Sequence[Hunk], now: Sequence[Hunk], heads: Sequence[Hunk], bases: Sequence[Hunk]
+    ) -> None:
+        self._now_hunks, self._head_hunks = now, heads
+        self._before, self._now, self._heads, self._bases = map(LineMap, (before, now, heads, bases))
+        own = self._authors_lines(heads, bases)
+        self._added = {line.new for line in own if line.new}
+        self._removed = {line.old for line in own if line.old}
+
+    def hunks(self) -> tuple[Hunk, ...]:
+        kept = [hunk for hunk in self._now_hunks if any(map(self._is_fresh, hunk.lines))]
+        shown = [line for hunk in kept for line in hunk.lines]
+        added = self._added - {line.new for line in shown if line.mark == "+"}
+        removed = self._removed - {self._at_old_head(line.old) for line in shown if line.mark == "-"}
+        for hunk in self._head_hunks:
+            lines = tuple(_narrowed(hunk, added, removed))
+            if any(line.mark != " " for line in lines):
+                kept.append(Hunk(lines, TAKEN_BACK))
+        return tuple(sorted(kept, key=lambda hunk: next((line.new for line in hunk.lines if line.new), 0)))
+
+    def _authors_lines(self, heads: Sequence[Hunk], bases: Sequence[Hunk]) -> list[Line]:
+        spare = Counter((line.mark, line.text) for line in _changed(bases))
+        untraced = []
+        for line in _changed(heads):
+            if (
+                self._now.back(line.new) in self._bases.added
+                or self._before.back(line.old) in self._bases.removed
+            ):
+                spare[line.mark, line.text] -= 1
+            else:
+                untraced.append(line)
+        # Two diffs may disagree on which of two blank lines or braces is the new one.
+        own = []
+        for line in untraced:
+            if spare[line.mark, line.text] > 0 and not any(map(str.isalnum, line.text)):
+                spare[line.mark, line.text] -= 1
+            else:
+                own.append(line)
+        return own
+
+    def _is_fresh(self, line: Line) -> bool:
+        """The second test in each case finds a merge that undid the base branch's work."""
+        if line.mark == "+":
+            return (
+                line.new in self._added
+                or self._before.back(self._heads.back(line.new)) in self._bases.removed
+            )
+        return line.mark == "-" and (
+            self._at_old_head(line.old) in self._removed or line.old in self._bases.added
+        )
+
+    def _at_old_head(self, base_line: int | None) -> int | None:
+        return self._before.forward(self._bases.back(base_line))
+
+
+def _narrowed(hunk: Hunk, added: set[int], removed: set[int]) -> Iterator[Line]:
+    """The hunk with only these changes marked."""
+    for line in hunk.lines:
+        if line.mark == "+" and line.new not in added:
+            yield line._replace(mark=" ")
+        elif line.mark != "-" or line.old in removed:
+            yield line
+
+
+def _changed(hunks: Sequence[Hunk]) -> Iterator[Line]:
+    return (line for hunk in hunks for line in hunk.lines if line.mark != " ")
+
+
+def _compare(old: GitSnapshot, old_path: str, new: GitSnapshot, path: str) -> tuple[Hunk, ...]:
+    if old.entries.get(old_path) == new.entries.get(path):
+        return ()
+    return compare(old.read(old_path) or b"", new.read(path) or b"")
+
+
+def _is_text(snapshot: GitSnapshot, path: str) -> bool:
+    data = snapshot.read(path)
+    return path not in snapshot.entries or (data is not None and not is_binary(narrow(data)))
+
+
+def _source(file: FileDiff) -> str:
+    return file.old_path or file.path
+
+
+def _edits(file: FileDiff) -> tuple[tuple[str, str], ...]:
+    return tuple((line.mark, line.text) for line in _changed(file.hunks))
+
+
+def _mode_change(file: FileDiff) -> str | None:
+    return file.new_mode if file.new_mode != file.old_mode else None
