@@ -35,17 +35,17 @@ def test_the_users_callees_and_tests_of_a_function_are_found(change_of, suffix):
         return template.replace("NAME", name).replace("CALL", call).replace("EXTRA", extra)
 
     before = {
-        f"core/price.{suffix}": code("net_price", "identity"),
-        f"web/cart.{suffix}": code("cart_total", "net_price"),
-        f"money/round.{suffix}": code("round_cents", "floor"),
-        f"tests/check.{suffix}": code("check_it", "net_price"),
-        f"web/other.{suffix}": code("unrelated_thing", "net_price_list"),
+        f"core/price.{suffix}": code("NetPrice", "identity"),
+        f"web/cart.{suffix}": code("cart_total", "NetPrice"),
+        f"money/round.{suffix}": code("RoundCents", "floor"),
+        f"tests/check.{suffix}": code("check_it", "NetPrice"),
+        f"web/other.{suffix}": code("unrelated_thing", "NetPriceList"),
     }
-    found = related(change_of(before, {f"core/price.{suffix}": code("net_price", "round_cents", parameter)}))
+    found = related(change_of(before, {f"core/price.{suffix}": code("NetPrice", "RoundCents", parameter)}))
     assert {path.split(".")[0]: (item.kind, item.why) for path, item in found.items()} == {
-        "web/cart": ("use", "calls `net_price`, whose signature changes"),
-        "tests/check": ("test", "calls `net_price`, whose signature changes"),
-        "money/round": ("definition", "defines `round_cents`, which changed lines use"),
+        "web/cart": ("use", "calls `NetPrice`, whose signature changes"),
+        "tests/check": ("test", "calls `NetPrice`, whose signature changes"),
+        "money/round": ("definition", "defines `RoundCents`, which changed lines use"),
     }
     assert "cart_total" in found[f"web/cart.{suffix}"].text
     assert "floor(" in found[f"money/round.{suffix}"].text

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from pr_debate.change.types import FileDiff, Line
+from pr_debate.change.types import SUBMODULE, SYMLINK, FileDiff, Line
 from pr_debate.discovery.syntax import SHORT_FUNCTION, Outline
 from pr_debate.discovery.types import Evidence
 from pr_debate.discovery.view import LINE_CHARS, View, adjacent, clip, extent, gutter, positions
 
-_MODES = {"120000": "symbolic link", "160000": "submodule"}
+_MODES = {SYMLINK: "symbolic link", SUBMODULE: "submodule"}
 
 
 @dataclass(frozen=True)

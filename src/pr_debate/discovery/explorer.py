@@ -1,6 +1,6 @@
 """Finds the code outside a change that bears on it, and fits the best of it to a budget."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from posixpath import dirname
 
@@ -15,8 +15,8 @@ from pr_debate.discovery.view import render, view_of
 _MOST_NAMES = 600  # that one search looks for
 _MOST_LEADS = 40  # in one part
 _MOST_TRIES = 60  # places in one part whose file is opened
-_WORTH_SHOWING = 1.5
-_WORTH_LISTING = 0.4
+_WORTH_SHOWING = 1.0
+_WORTH_LISTING = 0.25
 _EXHIBIT_OVERHEAD = 100  # characters that a heading takes in a prompt
 _DEFINITION_LINES = 30
 _USE_LINES = 14  # a user this short is shown whole
@@ -46,11 +46,9 @@ class Explorer:
             lines = shown.setdefault(exhibit.path, set())
             if exhibit.start and exhibit.end and self._view.files[exhibit.path].status != "deleted":
                 lines.update(range(exhibit.start, exhibit.end + 1))
-        places = sorted(
-            self._places(exhibits, shown), key=lambda place: (-place.score, place.path, place.line)
-        )
+        places = _merged(self._places(exhibits, shown))
         evidence = []
-        leads: dict[tuple[str, int], Lead] = {}
+        leads: list[Lead] = []
         tries = _MOST_TRIES
         for place in places:
             if place.score < _WORTH_LISTING or (len(leads) == _MOST_LEADS and place.score < _WORTH_SHOWING):
@@ -70,10 +68,8 @@ class Explorer:
                     evidence.append(item)
                     continue
             if len(leads) < _MOST_LEADS:
-                leads.setdefault(
-                    (place.path, place.line), Lead(path=place.path, line=place.line, why=place.why)
-                )
-        return evidence, [lead for lead in leads.values() if lead.line not in shown[lead.path]]
+                leads.append(Lead(path=place.path, line=place.line, why=place.why))
+        return evidence, [lead for lead in leads if lead.line not in shown[lead.path]]
 
     def _places(self, exhibits: Sequence[Evidence], shown: dict[str, set[int]]) -> Iterator[Place]:
         # A large file is spread over several parts, and each gets only what concerns its own lines.
@@ -82,10 +78,12 @@ class Explorer:
             origin = self._files[path]
             places = list(self._ranking.of_file(origin))
             for name in origin.names:
-                if name.word in words or name.tie in (Tie.OWNER, Tie.MOVED):
+                if name.word in words or name.tie in (Tie.OWNER, Tie.RESHAPED, Tie.MOVED):
                     places += self._ranking.of_name(origin, name, shown)
             standing = parts.standing(path) ** 0.5
-            yield from (place._replace(score=place.score * standing) for place in places)
+            # Falling scores keep one busy file from taking the room of all the others.
+            for rank, place in enumerate(sorted(places, key=lambda place: -place.score)):
+                yield place._replace(score=place.score * standing / (1 + rank / 20))
 
     def _window(self, place: Place) -> list[int]:
         """The lines that show a place. None, if it is not what the search took it for."""
@@ -122,6 +120,18 @@ class Explorer:
             end=numbers[-1],
             why=place.why + ("; its own changes are in another part" if edited else ""),
         )
+
+
+def _merged(places: Iterable[Place]) -> list[Place]:
+    """Best first. A place that several changed files lead to counts for more, at most double."""
+    same: dict[tuple[str, int], list[Place]] = {}
+    for place in sorted(places, key=lambda place: -place.score):
+        same.setdefault((place.path, place.line), []).append(place)
+    merged = (
+        group[0]._replace(score=sum(place.score / 2**rank for rank, place in enumerate(group[:8])))
+        for group in same.values()
+    )
+    return sorted(merged, key=lambda place: (-place.score, place.path, place.line))
 
 
 def _homes(files: Sequence[Reach]) -> dict[str, str]:

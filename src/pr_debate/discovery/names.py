@@ -16,7 +16,9 @@ COMMENT = re.compile(r"\s*(?:#(?![a-z\[])|//|/\*|\* |<!--)")
 _COMPOUND = re.compile(r"[^\W_]_+[^\W_]|[a-z][A-Z]")
 _REFERENCE = re.compile(r"\b[A-Z]\w+|\b[^\W\d]\w*(?=!?\(|<\w|::)|(?:(?<=\.)|(?<=->))[^\W\d]\w*")
 _STRING = re.compile(r"\"[^\"]*\"|'[^']*'")
+_KEY_STRING = re.compile(r"(?<=[\"'])[\w.:/-]+(?=[\"'])")  # a string that is a name, not a sentence
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]*\w\.[A-Za-z]\w{0,9}(?![\w(])")
+_CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "new")
 _OPENING_LINES = 60
 # Keywords, and what is so common in every code base that finding it says nothing.
 _COMMONPLACE = """
@@ -34,11 +36,12 @@ class Tie(Enum):
     RENAMED = (10.0, "which the change renames")
     RESIGNED = (8.0, "whose signature changes")
     MOVED = (6.0, "a file that the change moves or deletes")
+    RESHAPED = (5.0, "whose interface changes")
     CHANGED = (4.0, "which changes")
     CALLED = (3.5, "which changed lines use")
     KEY = (3.5, "a name that the change adds or removes")
-    ADDED = (2.5, "which the change adds")
     OWNER = (2.0, "whose members change")
+    ADDED = (1.5, "which the change adds")
 
     @property
     def weight(self) -> float:
@@ -47,6 +50,9 @@ class Tie(Enum):
     @property
     def phrase(self) -> str:
         return self.value[1]
+
+
+BREAKING = (Tie.REMOVED, Tie.RENAMED, Tie.RESIGNED)
 
 
 class Name(NamedTuple):
@@ -84,8 +90,9 @@ def reach(view: View, file: FileDiff, outline: Outline) -> Reach:
         names.append(Name(old if file.status == "deleted" or old != paths.stem(file.path) else "", Tie.MOVED))
     if syntax.family(file.path):
         code = _STRING.sub('""', now)
-        names += [Name(word, Tie.CALLED) for word in _REFERENCE.findall(code)]
-        now_keys, then_keys = (" ".join(_STRING.findall(text)) for text in (now, then))
+        arrived = {name.word for name in names if name.tie is Tie.ADDED}
+        names += [Name(word, Tie.CALLED) for word in _REFERENCE.findall(code) if word not in arrived]
+        now_keys, then_keys = (" ".join(_KEY_STRING.findall(text)) for text in (now, then))
     else:
         now_keys, then_keys = now, then
     if not paths.is_prose(file.path):
@@ -94,11 +101,13 @@ def reach(view: View, file: FileDiff, outline: Outline) -> Reach:
         news = keys[0] ^ keys[1] if syntax.family(file.path) else keys[0] | keys[1]
         names += [Name(word, Tie.KEY) for word in sorted(news) if is_distinctive(word)]
     useful = (name for name in names if len(name.word) > 2 and name.word.lower() not in _EVERYWHERE)
+    # A word keeps only its strongest tie, so that no place is counted twice for it.
+    strongest: dict[str, Name] = {}
+    for name in sorted(useful, key=lambda name: (-name.tie.weight, not is_distinctive(name.word))):
+        strongest.setdefault(name.word, name)
     return Reach(
         path=file.path,
-        names=sorted(
-            dict.fromkeys(useful), key=lambda name: (-name.tie.weight, not is_distinctive(name.word))
-        ),
+        names=list(strongest.values()),
         files=list(dict.fromkeys(_FILE_NAME.findall(f"{now}\n{then}"))),
         words=frozenset(WORD.findall(f"{now}\n{then}")),
         imports=frozenset(
@@ -127,6 +136,9 @@ def _defined(
     arrivals = {
         (each.owner, each.signature.replace(each.name, "", 1)) for each in new if each.title not in then
     }
+    functions = {
+        each.name for each in head.definitions if each.kind == "function" and each.name != each.owner
+    }
     for each in (*old, *new):
         if each.title not in now:
             renamed = each.signature and (each.owner, each.signature.replace(each.name, "", 1)) in arrivals
@@ -136,10 +148,15 @@ def _defined(
         else:
             tie = Tie.CHANGED if then[each.title] <= now[each.title] else Tie.RESIGNED
         yield Name(each.name.rstrip("?!="), tie, each.owner, min(then.get(each.title, {""})))
-        if each.owner:
-            # A constructor is called by the name of its type.
-            builds = each.name in ("__init__", "constructor", "initialize", "__construct", "new")
-            yield Name(each.owner, tie if builds and tie is not Tie.ADDED else Tie.OWNER)
+        if each.owner and each.owner not in functions:
+            yield Name(each.owner, _owners_tie(each.name, tie))
+
+
+def _owners_tie(member: str, tie: Tie) -> Tie:
+    """A member's users are found through its type too, as `get` is in every file."""
+    if member in _CONSTRUCTORS and tie is not Tie.ADDED:
+        return tie
+    return Tie.RESHAPED if tie in BREAKING else Tie.OWNER
 
 
 def _signatures(outline: Outline) -> dict[str, set[str]]:

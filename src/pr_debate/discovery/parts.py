@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pr_debate.discovery import paths, syntax
-from pr_debate.discovery.names import Reach, Tie, is_distinctive
+from pr_debate.discovery.names import BREAKING, Reach, Tie, is_distinctive
 from pr_debate.discovery.types import Evidence
 
 _SENSITIVE = re.compile(
@@ -29,7 +29,7 @@ def size(exhibits: Sequence[Evidence]) -> int:
 def risk(reach: Reach, changed_lines: int) -> float:
     """Only orders the reading, for the case that the budget ends first."""
     sensitive = {word.lower() for word in _SENSITIVE.findall(" ".join([reach.path, *reach.words]))}
-    breaking = sum(name.tie in (Tie.REMOVED, Tie.RENAMED, Tie.RESIGNED) for name in reach.names)
+    breaking = sum(name.tie in BREAKING for name in reach.names)
     return standing(reach.path) * (
         math.log2(2 + changed_lines) + 3 * min(len(sensitive), 4) + min(breaking, 3)
     )

@@ -4,14 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from posixpath import basename, dirname
+from posixpath import basename, dirname, join, normpath
 from typing import Literal, NamedTuple
 
 from pr_debate.discovery import paths, syntax
 from pr_debate.discovery.mentions import Mention
 from pr_debate.discovery.names import WORD, Name, Reach, Tie, is_distinctive
 
-_PLACES_PER_NAME = 12
+_PLACES_PER_NAME = 10
 _PLACES_PER_FILE = 2  # for one name
 _ROLES = {"call": 1.0, "use": 0.7, "aside": 0.25}
 _GONE = (Tie.REMOVED, Tie.RENAMED, Tie.MOVED)
@@ -50,6 +50,8 @@ class Ranking:
         """The best places for one name, each counting for less than the one before."""
         mentions = (self._definitions if name.tie is Tie.CALLED else self._mentions).get(name.word, ())
         nearness = cache(lambda path: self._nearness(origin, name, path))
+        # A file with a definition of its own probably means that one.
+        rivals = {each.path for each in self._definitions.get(name.word, ())} - {origin.path}
         places = []
         for mention in mentions:
             if mention.line not in shown.get(mention.path, ()) and nearness(mention.path):
@@ -58,12 +60,15 @@ class Ranking:
                 kind: Literal["definition", "use", "test"] = "test" if test else "use"
                 if mention.role == "definition":
                     kind = "definition"
+                elif mention.path in rivals:
+                    weight *= 0.3
                 score = name.tie.weight * weight * nearness(mention.path) * (0.6 if test else 1)
                 places.append(Place(score, mention.path, mention.line, kind, why, name.word))
         taken: Counter[str] = Counter()
+        fall = 1 if name.tie is Tie.CALLED else 0.3  # a call means one definition, but has many callers
         for place in sorted(places, key=lambda place: -place.score):
             if taken[place.path] < _PLACES_PER_FILE:
-                yield place._replace(score=place.score / (1 + 0.2 * taken.total() + taken[place.path]))
+                yield place._replace(score=place.score / (1 + fall * taken.total() + taken[place.path]))
                 taken[place.path] += 1
             if taken.total() == _PLACES_PER_NAME:
                 break
@@ -73,6 +78,8 @@ class Ranking:
         for named in origin.files:
             tail = "/" + named.lstrip("./")
             found = [path for path in self._by_name.get(basename(named), ()) if f"/{path}".endswith(tail)]
+            beside = normpath(join(dirname(origin.path), named))
+            found = [beside] if beside in found else found
             for path in _closest(origin.path, found):
                 score = 5 / math.sqrt(len(found)) * (0.2 if paths.is_prose(path) else 1)
                 yield Place(score, path, 1, "file", f"named by a changed line of {origin.path}")
@@ -86,11 +93,13 @@ class Ranking:
         if mention.role != "definition":
             # Even an import breaks once its target is gone.
             weight = max(_ROLES[mention.role], 0.6 if name.tie in _GONE else 0)
+            if name.tie is Tie.KEY:  # one that is everywhere belongs to no one
+                weight *= min(1, 5 / len(self._mentioning[name.word])) ** 0.5
             return weight, f"{'calls' if mention.role == 'call' else 'mentions'} {word}, {name.tie.phrase}"
         if name.tie is Tie.CALLED:
             return len(self._definitions[name.word]) ** -0.25, f"defines {word}, {name.tie.phrase}"
-        if mention.path == origin.path and name.tie is Tie.OWNER:
-            return 1, f"defines {word}, {name.tie.phrase}"
+        if mention.path == origin.path:
+            return 0.4, f"defines {word}, {name.tie.phrase}"
         # An override or a sibling implementation may have to change in step, the more so if it looks alike.
         old, other = set(WORD.findall(name.signature)), set(WORD.findall(mention.text))
         alike = len(old & other) / max(1, len(old | other))
@@ -107,12 +116,18 @@ class Ranking:
             return (0.25 if paths.is_prose(path) else 0.8) * (1 if is_distinctive(name.word) else 0.5)
         if name.tie is Tie.CALLED and self._is_test(path) and not self._is_test(origin.path):
             return 0
+        if path == origin.path:
+            return 1
         knows = any(path in self._mentioning.get(word, ()) for word in (name.owner, self._stem(origin.path)))
-        if path == origin.path or dirname(path) == dirname(origin.path):
-            return 1.0 if telling or knows or path == origin.path else 0.7
+        if dirname(path) == dirname(origin.path):
+            return 1 if telling or knows else 0.7
+        if self._family(path) == "go" and name.word[0].islower():
+            return 0  # private to its folder
         if (knows and name.tie is not Tie.CALLED) or self._stem(path) in origin.imports:
-            return 0.9 if telling else 0.6
-        return 0.7 if telling else 0.3 if basename(dirname(path)) in origin.imports else 0.1
+            return 0.9 if telling else 0.5
+        if telling:  # but many types can have a member of one name
+            return 0.35 if name.owner and len(self._definitions[name.word]) > 1 else 0.6
+        return 0.3 if basename(dirname(path)) in origin.imports else 0.1
 
 
 def _closest(origin: str, candidates: Sequence[str]) -> list[str]:

@@ -65,7 +65,7 @@ class View:
     def _masked(self, side: Side, path: str) -> Lines | None:
         known = (self._head if side == "head" else self._base).lines(path)
         lines = list(known or ())
-        # The hunks have the last word: a submodule, for one, has changed lines but no content.
+        # The hunks have the last word, so that every changed line is shown whatever the snapshot holds.
         file = (self.files if side == "head" else self._sources).get(path)
         for hunk in file.hunks if file else ():
             for line in hunk.lines:
