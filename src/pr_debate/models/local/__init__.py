@@ -1,4 +1,4 @@
-"""Runs small models on the CPU, inside this process. Only the submodules need the `local` extra."""
+"""Runs small models on the CPU. Only the submodules need the `local` extra."""
 
 import os
 import re

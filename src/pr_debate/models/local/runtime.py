@@ -1,0 +1,101 @@
+"""A GGUF model on the CPU, reached through a llama.cpp server of its own."""
+
+import json
+import secrets
+import subprocess
+import sys
+import threading
+import weakref
+from contextlib import closing
+from functools import partial
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+from pr_debate.errors import UsageError
+from pr_debate.models.base import ModelError, ModelSpec, Reply, Request, Usage
+from pr_debate.models.chat import ChatConversation, read_completion
+from pr_debate.models.local import server
+from pr_debate.models.transport import Json
+
+# Small models repeat themselves when greedy, and stop copying code faithfully under a strong penalty.
+_SAMPLING = {"seed": 1, "temperature": 0.2, "repeat_penalty": 1.05}
+
+# One call already fills every core, so two at once would only slow both.
+_cpu = threading.Lock()
+
+
+class LocalModel:
+    """Has no tools and no search. A schema is enforced while sampling, but the model is not shown it."""
+
+    can_search = False
+    can_cache = False  # llama.cpp reuses a repeated start unasked
+
+    def __init__(self, spec: ModelSpec, file: Path) -> None:
+        self.spec = spec
+        self._key = secrets.token_urlsafe(32)
+        # -P keeps the code under review, in the current directory, off the import path.
+        process = subprocess.Popen(
+            [sys.executable, "-P", server.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+            start_new_session=True,  # Ctrl-C is for the parent to handle
+        )
+        # At exit the child ends by itself; killing it sooner would wake a waiting thread with an error.
+        weakref.finalize(self, _stop, process).atexit = False
+        assert process.stdin is not None
+        assert process.stdout is not None
+        options = {"file": str(file), "context_tokens": spec.context_tokens, "key": self._key}
+        print(json.dumps(options), file=process.stdin, flush=True)
+        self._address = process.stdout.readline().strip()
+        if not self._address:
+            raise UsageError(
+                f"llama.cpp could not load {spec}: the file is damaged or of an unknown architecture, memory "
+                f"is short, or the CPU lacks AVX2. Replace {file.name}, lower `context-tokens`, or choose "
+                "another model."
+            )
+
+    def open(self, request: Request) -> ChatConversation:
+        complete = partial(self._complete, request)
+        return ChatConversation(request.system, request.prefix, request.prompt, complete)
+
+    def warm(self, request: Request, timeout: float | None) -> Usage:
+        return Usage()
+
+    def _complete(
+        self, request: Request, messages: list[Json], limit: int, timeout: float | None, use_tools: bool
+    ) -> tuple[Reply, Json]:
+        body: Json = {"messages": messages, "max_tokens": limit, "cache_prompt": True, **_SAMPLING}
+        if request.schema:
+            # Not `grammar`: that route cuts long enum values short, and ignores a schema that it cannot read.
+            body["response_format"] = {"type": "json_schema", "json_schema": {"schema": dict(request.schema)}}
+        answer = self._post(body, timeout)
+        error = answer.get("error")
+        if error is None:
+            return read_completion(self.spec, body, answer)
+        if error["type"] == "exceed_context_size_error":
+            raise ModelError(
+                f"{self.spec} cannot fit {error['n_prompt_tokens']} tokens into its {error['n_ctx']}. "
+                "Review a smaller change, or set `context-tokens` as high as the model allows.",
+                "overflow",
+            )
+        raise ModelError(f"{self.spec} failed ({error['message']:.300}). Choose another model.", "rejected")
+
+    def _post(self, body: Json, timeout: float | None) -> Json:
+        content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        try:
+            with _cpu, closing(HTTPConnection(self._address, timeout=timeout)) as connection:
+                connection.request("POST", "/v1/chat/completions", content, {"X-Api-Key": self._key})
+                return dict(json.load(connection.getresponse()))
+        except TimeoutError as error:
+            message = f"{self.spec} did not answer in time. Raise `deadline`, or review a smaller change."
+            raise ModelError(message, "transient") from error
+        except (OSError, HTTPException, ValueError) as error:
+            message = f"{self.spec} has stopped, perhaps for lack of memory. Free some, and resume."
+            raise ModelError(message, "fatal") from error
+
+
+def _stop(process: subprocess.Popen[str]) -> None:
+    process.kill()
+    process.communicate()

@@ -1,0 +1,107 @@
+"""Servers that speak only part of Chat Completions."""
+
+import json
+
+import pytest
+
+from pr_debate.models.base import ModelError, Request, Tool
+from tests.standins.models import HttpError, Raw, UseTool
+
+SCHEMA = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
+REQUEST = Request("You review.", "evidence", "Find bugs.", SCHEMA, [Tool("read", "Reads.", SCHEMA)])
+MODEL = "compatible:llama3-tool-use"
+
+
+def completion(message, **rest):
+    return Raw({"choices": [{"message": message, "finish_reason": "stop"}], **rest})
+
+
+def send_adapting(talk, **options):
+    """Sends again for as long as the adapter says that it has changed the request."""
+    for _ in range(8):
+        try:
+            return talk.send(100, 10, **options)
+        except ModelError as error:
+            if (error.kind, error.retry_after) != ("transient", 0):
+                raise
+    pytest.fail("The adapter never settled on a request")
+
+
+@pytest.mark.parametrize(
+    ("refuses", "status", "message", "kept"),
+    [
+        (["tools"], 400, "library/llama3 does not support tools", "json_schema"),
+        (["tools"], 400, '"auto" tool choice requires --enable-auto-tool-choice', "json_schema"),
+        (["tools"], 404, "No endpoints found that support tool use.", "json_schema"),
+        (["tools"], 500, "tools param requires --jinja flag", "json_schema"),
+        (["tools", "response_format"], 400, "Function calling with a response mime type fails", "tools"),
+        (["json_schema"], 400, "This response_format type is unavailable now", "json_object"),
+        (["response_format"], 422, "Unknown field: response_format", "tools"),
+        (
+            ["max_completion_tokens"],
+            400,
+            "Extra inputs are not permitted: max_completion_tokens",
+            "max_tokens",
+        ),
+    ],
+)
+def test_a_refused_feature_is_left_out_from_then_on(server, reach, refuses, status, message, kept):
+    def respond(call):
+        refused = all(f'"{key}"' in json.dumps(call.body) for key in refuses)
+        return HttpError(status, message=message) if refused else {}
+
+    server.respond = respond
+    model = reach(MODEL)
+    assert send_adapting(model.open(REQUEST)).text == "{}"
+    bodies = [json.dumps(call.body) for call in server.calls]
+    assert len(set(bodies)) == len(bodies) > 1
+    assert f'"{kept}"' in bodies[-1]
+    assert json.dumps(SCHEMA) in server.calls[-1].system
+    assert model.open(REQUEST).send(100, 10, use_tools=False).text == "{}"
+
+
+def test_an_error_that_blames_no_feature_is_passed_on(server, reach):
+    server.respond = lambda call: HttpError(404, message=f"model '{call.model}' not found")
+    with pytest.raises(ModelError, match="retired or unknown"):
+        send_adapting(reach(MODEL).open(REQUEST))
+    assert len(server.calls) == 1
+
+
+def test_a_server_that_ignores_tool_choice_is_shown_no_tools(server, reach):
+    server.respond = lambda call: UseTool("read", {}) if call.tools else {}
+    assert send_adapting(reach(MODEL).open(REQUEST), use_tools=False).stop == "done"
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ('<think>{"draft": 1}</think>\n{"a": "</think>"}', '{"a": "</think>"}'),
+        ("The template opened this.</think>{}", "{}"),
+        ("<think>never closed", ""),
+        ('{"quote": "<think>x</think>"}', '{"quote": "<think>x</think>"}'),
+        ([{"type": "thinking", "thinking": []}, {"type": "text", "text": "{}"}], "{}"),
+    ],
+)
+def test_reasoning_is_dropped_and_missing_usage_is_estimated(server, reach, content, text):
+    server.respond = lambda call: completion({"content": content})
+    reply = reach(MODEL).open(REQUEST).send(100, 10)
+    assert reply.text == text
+    assert reply.usage.unpriced_tokens > reply.usage.input_tokens > 0
+
+
+def test_a_loose_tool_call_is_mended_and_replayed_with_its_signature(server, reach):
+    use = {"function": {"name": "read", "arguments": {"path": "a"}}, "extra_content": {"signature": "s"}}
+    server.respond = lambda call: {} if call.tool_results else completion({"tool_calls": [use]})
+    talk = reach(MODEL).open(REQUEST)
+    (call,) = talk.send(100, 10).tool_calls
+    talk.add_results({call.id: "text"})
+    talk.send(100, 10)
+    assert call.arguments == '{"path": "a"}'
+    assert server.calls[1].body["messages"][2]["tool_calls"][0]["extra_content"] == {"signature": "s"}
+
+
+def test_a_prompt_that_the_server_cut_in_silence_is_an_overflow(server, reach):
+    server.respond = lambda call: completion({"content": "{}"}, usage={"prompt_tokens": 4096})
+    with pytest.raises(ModelError, match="OLLAMA_CONTEXT_LENGTH") as caught:
+        reach(MODEL).open(Request("", "total = price * count\n" * 4000, "Find bugs.")).send(100, 10)
+    assert caught.value.kind == "overflow"
