@@ -1,5 +1,6 @@
 import pytest
 
+from pr_debate.change.load import from_diff
 from pr_debate.discovery.citations import check, excerpts, holds
 from pr_debate.discovery.types import Evidence
 from tests.discovery.changes import KEY_LINE, PRIVATE_KEY, diff_only, filler, make_change
@@ -135,6 +136,13 @@ def test_with_only_a_diff_no_quote_spans_unknown_lines():
     change = diff_only()
     assert place(check("app.py", "far()\naway()", None, change, [])) == ("app.py", "head", 50, 51)
     assert not check("app.py", "new_call()\nfar()", None, change, []).verified
+
+
+def test_a_run_of_marked_lines_cannot_leap_between_hunks_without_context():
+    diff = b"--- a/a.py\n+++ b/a.py\n@@ -1,0 +2 @@\n+one\n@@ -8 +9 @@\n-two\n+three\n"
+    change = from_diff(diff, None)
+    assert check("a.py", "-two\n+three", None, change, []).verified
+    assert not check("a.py", "+one\n-two\n+three", None, change, []).verified
 
 
 def test_a_citation_holds_through_a_shift_and_a_rename(change, change_of):

@@ -83,9 +83,15 @@ def test_other_text_is_reached_by_changed_names_in_both_directions(change_of):
     assert set(related(change_of(before, after))) == {"report.sql", "db.go", "conf/schema.json"}
 
 
-def test_the_importer_of_a_moved_file_is_shown(change_of):
-    before = {"billing.py": filler(5), "app.py": "import billing\n"}
-    assert "app.py" in related(change_of(before, {"billing.py": None, "invoices.py": filler(5)}))
+@pytest.mark.parametrize(
+    ("old", "new", "user", "line"),
+    [
+        ("billing.py", "invoices.py", "app.py", "import billing"),
+        ("user-store.js", "lib/user-store.js", "app.js", "import a from './user-store';"),
+    ],
+)
+def test_the_importer_of_a_moved_file_is_shown(change_of, old, new, user, line):
+    assert user in related(change_of({old: filler(5), user: line}, {old: None, new: filler(5)}))
 
 
 def test_what_does_not_fit_is_listed(change_of):

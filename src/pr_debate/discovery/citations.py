@@ -134,15 +134,14 @@ class _File:
         """Runs of a hunk with both removed and added lines, each cut down to its lines at the head."""
         if not self._removals:
             return []
-        rows: list[Line | None] = []
-        known = self._view.rows(self.path)
-        for index, row in enumerate(known):
-            rows += [row] if adjacent(known, index - 1, index) else [None, row]
+        rows = self._view.rows(self.path)
+        head = self._view.lines("head", self.path) or ()
         matches = []
-        for first, last, whole in Text([row.text if row else None for row in rows]).find(text):
-            if kept := [
-                row.new - 1 for row in rows[first : last + 1] if row and row.new and row.text.strip()
-            ]:
+        for first, last, whole in Text([row.text for row in rows]).find(text):
+            run = rows[first : last + 1]
+            kept = [row.new - 1 for row in run if row.new and row.text.strip()]
+            unbroken = all(adjacent(rows, index, index + 1) for index in range(first, last))
+            if kept and unbroken and None not in head[kept[0] : kept[-1]]:
                 matches.append(Match(kept[0], kept[-1], whole))
         return matches
 

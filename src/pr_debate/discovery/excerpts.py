@@ -53,7 +53,7 @@ class _Sheet:
 
     def __init__(self, view: View, path: str, line_chars: int) -> None:
         self._path, self._line_chars = path, line_chars
-        self._rows = view.rows(path)
+        self._rows = view.marked_rows(path)
         self._outline = syntax.outline(path, view.lines("head", path))
         self._titles: dict[str, None] = {}
         self.chosen: set[int] = set()

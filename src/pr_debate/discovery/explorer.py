@@ -7,12 +7,12 @@ from posixpath import dirname
 from pr_debate.change.rules import left_out_by_path
 from pr_debate.change.types import Change, Line
 from pr_debate.discovery import mentions, parts, paths, syntax
-from pr_debate.discovery.names import WORD, Reach, Tie, is_distinctive
+from pr_debate.discovery.names import SEARCHABLE, WORD, Reach, Tie, is_distinctive
 from pr_debate.discovery.ranking import Place, Ranking
 from pr_debate.discovery.types import Evidence, Lead
 from pr_debate.discovery.view import render, view_of
 
-_MOST_NAMES = 600  # that one search looks for
+_SEARCH_CHARS = 10_000  # of all the names that one search looks for
 _MOST_LEADS = 40  # in one part
 _MOST_TRIES = 60  # places in one part whose file is opened
 _WORTH_SHOWING = 1.0
@@ -86,7 +86,7 @@ class Explorer:
                 yield place._replace(score=place.score * standing / (1 + rank / 20))
 
     def _window(self, place: Place) -> list[int]:
-        """The lines that show a place. None, if it is not what the search took it for."""
+        """The lines that show a place. There are none if it is not what the search took it for."""
         lines = self._view.lines("head", place.path) or ()
         if place.line > len(lines) or place.word not in (lines[place.line - 1] or ""):
             return []
@@ -143,10 +143,12 @@ def _homes(files: Sequence[Reach]) -> dict[str, str]:
             worth = standing * name.tie.weight * (1 if is_distinctive(name.word) else 0.6) / (1 + index / 20)
             ranked.append((worth, name.word, folder))
         # Who names a file is likely to mean its symbols.
-        if syntax.family(file.path) and WORD.fullmatch(stem := paths.stem(file.path)):
-            ranked.append((standing, stem, folder))
+        if syntax.family(file.path):
+            ranked.append((standing, paths.stem(file.path), folder))
     homes: dict[str, str] = {}
+    room = _SEARCH_CHARS
     for _, word, folder in sorted(ranked, key=lambda entry: -entry[0]):
-        if len(homes) < _MOST_NAMES:
-            homes.setdefault(word, folder)
+        if word not in homes and len(word) <= room and SEARCHABLE.fullmatch(word):
+            homes[word] = folder
+            room -= len(word)
     return homes

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from pr_debate.change.rules import left_out_by_path
 from pr_debate.change.types import Hit, Snapshot
 from pr_debate.discovery import syntax
-from pr_debate.discovery.names import COMMENT, WORD
+from pr_debate.discovery.names import COMMENT, SEARCHABLE, WORD
 from pr_debate.discovery.view import LINE_CHARS
 
 _MOST_HITS = 20_000
@@ -84,7 +84,8 @@ def _index(hits: Iterable[Hit], words: set[str]) -> dict[str, list[Mention]]:
     for path, line, text in hits:
         if len(text) > LINE_CHARS or left_out(path):
             continue
-        for word, match in {match[0]: match for match in reversed(list(WORD.finditer(text)))}.items():
+        matches = [*WORD.finditer(text), *(SEARCHABLE.finditer(text) if "-" in text else ())]
+        for word, match in {match[0]: match for match in reversed(matches)}.items():
             if word in words:
                 role = _role(text[: match.start()], word, text[match.end() :], family(path))
                 found.setdefault(word, []).append(Mention(path, line, role, text))

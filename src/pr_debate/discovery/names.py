@@ -12,8 +12,9 @@ from pr_debate.discovery.syntax import Definition, Outline
 from pr_debate.discovery.view import LINE_CHARS, View
 
 WORD = re.compile(r"[^\W\d]\w*")
+SEARCHABLE = re.compile(r"\w+(?:-\w+)*")  # a word, or a file's stem such as `user-store`
 COMMENT = re.compile(r"\s*(?:#(?![a-z\[])|//|/\*|\* |<!--)")
-_COMPOUND = re.compile(r"[^\W_]_+[^\W_]|[a-z][A-Z]")
+_COMPOUND = re.compile(r"[^\W_][_-]+[^\W_]|[a-z][A-Z]")
 _REFERENCE = re.compile(r"\b[A-Z]\w+|\b[^\W\d]\w*(?=!?\(|<\w|::)|(?:(?<=\.)|(?<=->))[^\W\d]\w*")
 _STRING = re.compile(r"\"[^\"]*\"|'[^']*'")
 _KEY_STRING = re.compile(r"(?<=[\"'])[\w.:/-]+(?=[\"'])")  # a string that is a name, not a sentence
@@ -86,8 +87,7 @@ def reach(view: View, file: FileDiff, outline: Outline) -> Reach:
     now, then = _code(added), _code(removed)
     names = list(_defined(_touched(outline, added), _touched(before, removed), outline, before))
     if file.status in ("deleted", "renamed"):
-        old = paths.stem(view.base_path(file.path))
-        names.append(Name(old if file.status == "deleted" or old != paths.stem(file.path) else "", Tie.MOVED))
+        names.append(Name(paths.stem(view.base_path(file.path)), Tie.MOVED))
     if syntax.family(file.path):
         code = _STRING.sub('""', now)
         arrived = {name.word for name in names if name.tie is Tie.ADDED}

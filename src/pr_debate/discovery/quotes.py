@@ -10,7 +10,7 @@ from pr_debate.discovery.view import CUT, Lines
 
 # Scripts from U+2E80 on mostly put no space between words, so there each character is a token.
 _TOKEN = re.compile(r"[^\W\u2e80-\U0010ffff]+|\S")
-_FENCED = re.compile(r"(?:(`{3,}|~{3,})[\w+#. -]*\n|(`+))(.*?)(?:\1|\2)", re.DOTALL)
+_FENCED = re.compile(r"(?:(`{3,9}|~{3,9})[\w+#. -]*\n|(`{1,9}))(.*?)(?:\1|\2)", re.DOTALL)
 _PREFIXES = (
     re.compile(r"[ \t]*(?:[^\s|]+:)?\d+ ?([+-]?) ?\|"),  # the gutter of evidence and tools
     re.compile(r"([+-])"),

@@ -18,6 +18,7 @@ _HITS_PER_FILE = 12
 _ENTRIES = 200
 _OUTPUT_CHARS = 12_000
 _DIFF_ONLY = "Only the diff is known, not the repository: other files and lines may exist."
+_NO_REPOSITORY = "There is no repository, so only the evidence that you were given is known."
 
 _SIDE = {
     "type": "string",
@@ -74,7 +75,9 @@ def run_tool(change: Change, name: str, arguments: str) -> str:
         output = _RUN[name](change, **_arguments(tool, arguments))
     except ValueError as error:
         output = f"Error: {clip(redact(str(error)), 1000)}"
-    return output if change.has_repository else f"{output}\n{_DIFF_ONLY}"
+    if change.has_repository:
+        return output
+    return f"{output}\n{_DIFF_ONLY if change.source.kind == 'diff' else _NO_REPOSITORY}"
 
 
 def _arguments(tool: Tool, arguments: str) -> dict[str, Any]:

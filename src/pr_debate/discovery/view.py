@@ -21,6 +21,7 @@ class View:
     def __init__(self, change: Change) -> None:
         self.files = {file.path: file for file in change.files}
         self._sources = {file.old_path or file.path: file for file in change.files if file.status != "added"}
+        self._audit = change.source.kind == "files"
         self._base, self._head = change.base, change.head
         self.lines = lru_cache(_CACHED_FILES)(self._masked)
 
@@ -61,6 +62,11 @@ class View:
                 shift += (mark == "+") - (mark == "-")
         copy_to(len(head))
         return rows
+
+    def marked_rows(self, path: str) -> list[Line]:
+        """`rows` as they are shown. An audited file is all in scope, but none of it is new."""
+        rows = self.rows(path)
+        return [row._replace(mark=" ") for row in rows] if self._audit else rows
 
     def _masked(self, side: Side, path: str) -> Lines | None:
         known = (self._head if side == "head" else self._base).lines(path)
