@@ -1,0 +1,3 @@
+from pr_debate.cli import main
+
+main()

@@ -1,0 +1,100 @@
+"""Money, tokens and time for one invocation. A call reserves its worst case before it is sent."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pr_debate.debate.format import Phase
+from pr_debate.errors import DebateError
+from pr_debate.models import prices
+from pr_debate.models.base import ModelSpec, Usage
+
+CHARS_PER_TOKEN = 3  # cautious: code runs nearer 3.5
+_LEAST_OUTPUT = 2_000  # with less room to reason, a call would only be cut off
+
+
+def share_of(phase: Phase) -> float:
+    """How far into the budget and the deadline a phase may go. The rest is kept back for judging."""
+    if "judge" in phase.speakers:
+        return 1.0
+    return 0.7 if phase.stage == "discovery" or phase.returns == "findings" else 0.85
+
+
+class LimitReached(DebateError):
+    def __init__(self, message: str, needs_usd: float = 0.0) -> None:
+        super().__init__(message)
+        self.needs_usd = needs_usd
+
+
+@dataclass
+class Grant:
+    output_tokens: int
+    seconds: float | None
+    used: Usage | None = None  # left unset, the worst case is charged
+
+
+class _Account:
+    def __init__(self, limit: float, spent_message: str) -> None:
+        self.limit, self.spent_message = limit, spent_message
+        self.spent = self.reserved = 0.0
+        self.calls_under_way = 0
+
+
+class Budget:
+    def __init__(self, max_cost: float, max_tokens: int, minutes: float | None) -> None:
+        self._money = _Account(
+            max_cost, f"the budget of {max_cost:g} USD does not reach it. Raise `max-cost`."
+        )
+        self._tokens = _Account(
+            max_tokens, f"the budget of {max_tokens:,} tokens does not reach it. Raise `max-tokens`."
+        )
+        self._minutes = minutes
+        self._began = time.monotonic()
+        self._changed = threading.Condition()
+
+    def seconds_left(self, share: float = 1.0) -> float | None:
+        if self._minutes is None:
+            return None
+        return max(0.0, self._minutes * 60 * share - (time.monotonic() - self._began))
+
+    def out_of_time(self) -> LimitReached:
+        return LimitReached(f"the deadline of {self._minutes:g} minutes does not reach it. Raise `deadline`.")
+
+    @contextmanager
+    def call(self, spec: ModelSpec, input_tokens: int, output_tokens: int, share: float) -> Iterator[Grant]:
+        """Grants as much of `output_tokens` as fits, waiting while other calls hold the room."""
+        priced = prices.cost(spec, Usage()) is not None
+        account = self._money if priced else self._tokens
+
+        def worst(output: int) -> float:
+            usage = Usage(input_tokens=input_tokens, cache_write_tokens=input_tokens, output_tokens=output)
+            return (prices.cost(spec, usage) or 0.0) if priced else input_tokens + output
+
+        with self._changed:
+            while True:
+                if self.seconds_left(share) == 0:
+                    raise self.out_of_time()
+                room = account.limit * share - account.spent - account.reserved
+                if worst(output_tokens) <= room:
+                    break
+                if account.calls_under_way:
+                    self._changed.wait(self.seconds_left(share))
+                elif output_tokens > _LEAST_OUTPUT:
+                    output_tokens = max(_LEAST_OUTPUT, output_tokens * 3 // 4)
+                else:
+                    raise LimitReached(account.spent_message, worst(output_tokens * 2) / share * priced)
+            held = worst(output_tokens)
+            account.reserved += held
+            account.calls_under_way += 1
+        grant = Grant(output_tokens, self.seconds_left(share))
+        try:
+            yield grant
+        finally:
+            with self._changed:
+                account.reserved -= held
+                account.calls_under_way -= 1
+                used = grant.used
+                account.spent += held if used is None else used.cost_usd if priced else used.unpriced_tokens
+                self._changed.notify_all()

@@ -1,0 +1,129 @@
+"""Sends calls within the budget, and tries again where that can help."""
+
+import json
+import random
+import threading
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from pr_debate.debate.budget import CHARS_PER_TOKEN, Budget, Grant, LimitReached
+from pr_debate.errors import DebateError
+from pr_debate.models.base import Model, ModelError, ModelSpec, Reply, Request, Usage
+
+BACKOFF_SECONDS = (1.0, 3.0, 8.0)
+_LONGEST_WAIT = 90.0
+_OPTIONAL_TIMEOUT = 90.0  # work that the verdict does not need must not hold it up for long
+_WORTH_WARMING = 6_000  # characters; a shorter prefix saves less than the extra call costs
+
+T = TypeVar("T")
+
+
+def tokens_in(request: Request) -> int:
+    fixed = json.dumps([request.schema, [(tool.description, tool.parameters) for tool in request.tools]])
+    size = sum(len(text.encode()) for text in (request.system, request.prefix, request.prompt, fixed))
+    # Each search puts its results into the input.
+    return size // CHARS_PER_TOKEN + request.web_searches * 8_000
+
+
+class Switchboard:
+    """What the calls of one invocation share."""
+
+    def __init__(self, models: Mapping[str, Model], budget: Budget, call_timeout: float) -> None:
+        self.models = models
+        self.budget = budget
+        self.call_timeout = call_timeout
+        self.stopping = threading.Event()
+        self.dead: dict[str, ModelError] = {}  # models to which no request can succeed
+        self._warming: dict[int, threading.Lock] = {}
+        self._warm: set[int] = set()
+
+    def warm_once(self, spec: ModelSpec, request: Request, warm: Callable[[], None]) -> None:
+        """The first caller warms a prefix, and the others wait until it can be read."""
+        key = hash((str(spec), request.system, request.prefix, json.dumps(request.schema)))
+        with self._warming.setdefault(key, threading.Lock()):
+            if key not in self._warm:
+                self._warm.add(key)
+                warm()
+
+
+class Caller:
+    """One turn's line to its model. `usage` counts every call, failed ones too."""
+
+    def __init__(self, board: Switchboard, spec: ModelSpec, share: float, *, optional: bool) -> None:
+        self._board, self._spec, self._share = board, spec, share
+        self._model = board.models[str(spec)]
+        self._delays = BACKOFF_SECONDS[:1] if optional else BACKOFF_SECONDS
+        self._timeout = min(board.call_timeout, _OPTIONAL_TIMEOUT) if optional else board.call_timeout
+        self.output_tokens = 700 if spec.small else min(12_000, spec.context_tokens // 4)
+        self.usage = Usage()
+
+    def open(self, request: Request, *, shared: bool) -> None:
+        self._conversation = self._model.open(request)
+        self._input_tokens = tokens_in(request)
+        if shared and self._model.can_cache and len(request.prefix) >= _WORTH_WARMING:
+            self._board.warm_once(self._spec, request, lambda: self._warm(request))
+
+    def _warm(self, request: Request) -> None:
+        try:
+            self._spend(
+                16, lambda grant: self._model.warm(request, self._seconds(grant, 30)), lambda used: used
+            )
+        except (ModelError, LimitReached):
+            return  # it only saves money; the real call will meet the same fault and report it
+
+    def say(self, text: str) -> None:
+        self._conversation.add_message(text)
+        self._input_tokens += len(text.encode()) // CHARS_PER_TOKEN
+
+    def answer_tools(self, results: Mapping[str, str]) -> None:
+        self._conversation.add_results(results)
+        self._input_tokens += sum(len(text.encode()) for text in results.values()) // CHARS_PER_TOKEN
+
+    def send(self, *, use_tools: bool) -> Reply:
+        def once(grant: Grant) -> Reply:
+            return self._conversation.send(grant.output_tokens, self._seconds(grant), use_tools=use_tools)
+
+        delays = iter(self._delays)
+        while True:
+            try:
+                reply = self._spend(self.output_tokens, once, lambda reply: reply.usage)
+            except ModelError as error:
+                self._wait_to_retry(error, next(delays, None))
+            else:
+                self._input_tokens = reply.usage.input_tokens + reply.usage.output_tokens
+                return reply
+
+    def _seconds(self, grant: Grant, most: float = float("inf")) -> float | None:
+        if self._spec.provider == "local":
+            return grant.seconds
+        return min(self._timeout, most, grant.seconds or most)
+
+    def _spend(self, output_tokens: int, call: Callable[[Grant], T], usage_of: Callable[[T], Usage]) -> T:
+        if dead := self._board.dead.get(str(self._spec)):
+            raise dead
+        with self._board.budget.call(self._spec, self._input_tokens, output_tokens, self._share) as grant:
+            grant.used = Usage()
+            if self._board.stopping.is_set():
+                raise DebateError("the run was stopped.")
+            try:
+                result = call(grant)
+            except ModelError as error:
+                self.usage += Usage(calls=1)
+                grant.used = None if error.maybe_billed else Usage()
+                if error.kind == "fatal":
+                    self._board.dead[str(self._spec)] = error
+                raise
+            grant.used = usage_of(result)
+            self.usage += grant.used
+            return result
+
+    def _wait_to_retry(self, error: ModelError, backoff: float | None) -> None:
+        left = self._board.budget.seconds_left(self._share)
+        if error.kind == "transient" and left == 0:
+            raise self._board.budget.out_of_time() from error
+        if error.kind != "transient" or backoff is None:
+            raise error
+        delay = backoff * random.uniform(0.75, 1.25) if error.retry_after is None else error.retry_after
+        if delay > min(_LONGEST_WAIT, left or _LONGEST_WAIT):
+            raise error
+        self._board.stopping.wait(delay)

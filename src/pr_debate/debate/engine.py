@@ -1,0 +1,99 @@
+"""The one loop. Starting, resuming and recovering from a crash all run it."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+
+from pr_debate.change.types import Change
+from pr_debate.debate.budget import share_of
+from pr_debate.debate.caller import Caller, Switchboard
+from pr_debate.debate.events import Ended, Event, Failed, Key, Resumed, Turn
+from pr_debate.debate.log import Log
+from pr_debate.debate.prompts import Prompter
+from pr_debate.debate.schedule import Task, schedule
+from pr_debate.debate.state import State
+from pr_debate.debate.turn import Speaker
+
+_GRACE_SECONDS = 2.0  # calls time out at the deadline themselves; this is for one that does not
+
+_LULL_SECONDS = 0.2
+
+# Told of each task as it begins, of each event once it is stored, and with None of a lull.
+Observer = Callable[[State, Event | Task | None], None]
+_Result = Turn | Failed | Exception
+
+
+class Debate:
+    """A log and its state, kept in step."""
+
+    def __init__(self, log: Log, state: State, observe: Observer) -> None:
+        self.log, self.state, self._observe = log, state, observe
+
+    def append(self, event: Event) -> None:
+        stored = self.log.append(event)
+        self.state.apply(stored)
+        self._observe(self.state, stored)
+
+    def run(self, change: Change, board: Switchboard, concurrency: int) -> None:
+        """Runs until the debate is done, waits for a person, or is interrupted."""
+        began, interrupted = time.monotonic(), None
+        if self.state.failures or self.state.interrupted:
+            self.append(Resumed())
+        try:
+            self._loop(Prompter(self.state, change), board, concurrency)
+        except KeyboardInterrupt as signal:
+            interrupted = f"stopped by {str(signal) or 'Ctrl-C'}"
+            board.stopping.set()
+        except Exception:
+            board.stopping.set()
+            raise
+        self.append(Ended(seconds=round(time.monotonic() - began, 2), interrupted=interrupted))
+
+    def _loop(self, prompter: Prompter, board: Switchboard, concurrency: int) -> None:
+        results: queue.SimpleQueue[_Result] = queue.SimpleQueue()
+        running: set[Key] = set()
+        while True:
+            step = schedule(self.state)
+            if step.record:
+                self.append(step.record)
+                continue
+            ready = [task for task in step.tasks if task.key not in running]
+            for task in ready[: concurrency - len(running)]:
+                running.add(task.key)
+                self._observe(self.state, task)
+                # A daemon thread, so that a call which hangs cannot keep the process alive.
+                work = (task, prompter.frozen(), board, results.put)
+                threading.Thread(target=_speak, args=work, daemon=True).start()
+            if not running:
+                return
+            if (result := _take(results, _LULL_SECONDS)) is None:
+                self._observe(self.state, None)
+                left = board.budget.seconds_left()
+                result = _take(results, None if left is None else left + _GRACE_SECONDS)
+            if result is None:
+                for key in running:
+                    self.append(Failed(key=key, cause=str(board.budget.out_of_time()), limit=True))
+                running.clear()
+                continue
+            if isinstance(result, Exception):
+                raise result
+            if result.key in running:
+                running.remove(result.key)
+                self.append(result)
+
+
+def _take(results: "queue.SimpleQueue[_Result]", seconds: float | None) -> _Result | None:
+    try:
+        return results.get(timeout=seconds)
+    except queue.Empty:
+        return None
+
+
+def _speak(task: Task, prompter: Prompter, board: Switchboard, deliver: Callable[[_Result], None]) -> None:
+    try:
+        assert task.seat.model  # the scheduler hands a person's turn to nobody
+        caller = Caller(board, task.seat.model, share_of(task.phase), optional=task.seat.optional)
+        deliver(Speaker(task, prompter, caller).speak())
+    except Exception as error:  # a bug; the loop raises it, rather than wait for ever
+        deliver(error)

@@ -1,0 +1,193 @@
+"""The closed vocabulary of a format file: seats and phases."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from pr_debate.settings import Table, Words, nearest
+
+Returns = Literal[
+    "notes", "sources", "question", "options", "speech", "moderation", "findings", "merge",
+    "challenge", "defence", "ruling", "recheck", "decision", "summary",
+]  # fmt: skip
+Duty = Literal["debater", "judge", "moderator", "secretary", "explorer", "researcher"]
+Stage = Literal["discovery", "talk", "part", "finding", "end"]
+
+# What a phase returns settles what it runs over, and which speakers make sense.
+# "role" stands for any role of the format's seats.
+_RULES: dict[Returns, tuple[Stage, tuple[str, ...]]] = {
+    "notes": ("discovery", ()),
+    "sources": ("discovery", ()),
+    "question": ("talk", ("secretary", "moderator")),
+    "options": ("talk", ("moderator",)),
+    "speech": ("talk", ("role", "debaters", "minority")),
+    "moderation": ("talk", ("moderator",)),
+    "findings": ("part", ("role", "debaters")),
+    "merge": ("part", ("secretary",)),
+    "challenge": ("finding", ("role", "refuter")),
+    "defence": ("finding", ("author",)),
+    "ruling": ("finding", ("judge",)),
+    "recheck": ("finding", ()),
+    "decision": ("end", ("judge",)),
+    "summary": ("end", ("secretary",)),
+}
+_STAGES: tuple[Stage, ...] = ("talk", "part", "finding", "end")
+_ONCE = ("question", "options", "findings", "merge", "ruling", "decision", "summary")
+_CONDITIONS = {
+    "contested": ("challenge", "defence"),
+    "no-options": ("options",),
+    "majority": ("speech",),
+    "synthesis": ("speech",),
+}
+RESERVED = ("debaters", "minority", "author", "refuter", "judge", "moderator", "secretary", "explorer")
+
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,30}$")]
+
+
+def _for_every_size(count: Any) -> Any:
+    return [count] * 4 if isinstance(count, int) else count
+
+
+Count = Annotated[int, Field(ge=0, le=5)]
+
+
+class SeatRule(Table):
+    role: Name
+    # How many such seats there are with 2, 3, 4 and 5 agents.
+    count: Annotated[tuple[Count, Count, Count, Count], BeforeValidator(_for_every_size)] = (1, 1, 1, 1)
+    holds: Literal["nothing", "pro", "con", "options"] = "nothing"
+    stance: str = ""
+    lenses: Words = ()
+    archetype: str | None = None
+
+
+class Phase(Table):
+    name: Name
+    speakers: Words = Field(min_length=1)
+    returns: Returns
+    prompt: str = ""
+    order: Literal["together", "in-turn", "divergent-first"] = "together"
+    sees: Literal["debate", "nothing"] = "debate"
+    repeat: bool = False
+    when: Literal["always", "contested", "no-options", "majority", "synthesis"] = "always"
+    both_orders: bool = False
+    exhibit: bool = False  # its speeches can be quoted as evidence
+    sections: tuple[str, ...] = ()  # the headings of a decision
+
+    @property
+    def stage(self) -> Stage:
+        return _RULES[self.returns][0]
+
+    @property
+    def template(self) -> str:
+        return f"{self.prompt or self.returns}.j2"
+
+
+class Options(Table):
+    least: int = Field(2, ge=2)
+    most: int = Field(8, ge=2, le=8)
+    one_each: bool = False  # the options set the number of debaters
+
+
+class Format(Table):
+    name: Name
+    description: str
+    keywords: Words = ()
+    rounds: int = Field(2, ge=1, le=10)
+    most_rounds: int = Field(10, ge=1, le=10)
+    judge_title: str = "judge"
+    options: Options | None = None
+    seats: tuple[SeatRule, ...] = Field(min_length=1)
+    phases: tuple[Phase, ...] = Field(min_length=1)
+
+    @property
+    def yes_no(self) -> bool:
+        return any(seat.holds == "pro" for seat in self.seats)
+
+    @property
+    def shape(self) -> Literal["issue list", "choice", "synthesis"]:
+        if self.returning("findings"):
+            return "issue list"
+        return "choice" if self.yes_no or self.options else "synthesis"
+
+    def returning(self, returns: Returns) -> Phase | None:
+        return next((phase for phase in self.phases if phase.returns == returns), None)
+
+    def blocks(self, stage: Stage) -> tuple[list[Phase], list[Phase], list[Phase]]:
+        """A stage's phases: those before the repeated ones, the repeated ones, and those after."""
+        phases = [phase for phase in self.phases if phase.stage == stage]
+        first = next((i for i, phase in enumerate(phases) if phase.repeat), len(phases))
+        repeated = [phase for phase in phases if phase.repeat]
+        return phases[:first], repeated, phases[first + len(repeated) :]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        roles = [seat.role for seat in self.seats]
+        _unique("seats", "role", [*RESERVED, "researcher", *roles])
+        _unique("phases", "name", [phase.name for phase in (*PROCEDURE, *self.phases)])
+        _unique("phases", "returns", [phase.returns for phase in self.phases if phase.returns in _ONCE])
+        for number, phase in enumerate(self.phases, 1):
+            if problem := _phase_problem(phase, roles):
+                raise ValueError(f"`phases[{number}].{problem[0]}`: {problem[1]}")
+        if problem_text := self._shape_problem():
+            raise ValueError(problem_text)
+        return self
+
+    def _shape_problem(self) -> str | None:
+        stages = [phase.stage for phase in self.phases]
+        holds = {seat.holds for seat in self.seats}
+        if stages != sorted(stages, key=_STAGES.index):
+            return "`phases`: put speeches first, then findings and merge, the hearing, decision and summary"
+        if bool(self.returning("findings")) == bool(self.returning("decision")):
+            return "`phases`: exactly one must return `findings` or `decision`"
+        if not self.returning("findings") and {"part", "finding"} & set(stages):
+            return "`phases`: a merge or a hearing needs a phase that returns `findings`"
+        if self.returning("decision") and not self.returning("speech"):
+            return "`phases`: a decision needs a phase that returns `speech`"
+        if self.returning("ruling") not in (None, *[p for p in self.phases if p.stage == "finding"][-1:]):
+            return "`phases`: the ruling must end the hearing"
+        for stage in _STAGES:
+            runs = [repeat for repeat, _ in groupby(p.repeat for p in self.phases if p.stage == stage)]
+            if runs.count(True) > 1:
+                return "`phases`: those with `repeat` must follow one another"
+        if ("pro" in holds) != ("con" in holds):
+            return "`seats`: `holds` needs both `pro` and `con`, or neither"
+        if ("options" in holds or self.returning("options")) and not self.options:
+            return "`options`: add this table, since a seat holds options or a phase proposes them"
+        if self.rounds > self.most_rounds:
+            return "`rounds`: must not be above `most-rounds`"
+        if not all(sum(seat.count[size] for seat in self.seats) for size in range(4)):
+            return "`seats`: `count` must give a seat for every number of agents"
+        return None
+
+
+def _unique(table: str, key: str, values: Sequence[str]) -> None:
+    for value in values:
+        if values.count(value) > 1:
+            raise ValueError(f"`{table}.{key}`: `{value}` is already taken; use it once, or choose another")
+
+
+def _phase_problem(phase: Phase, roles: Sequence[str]) -> tuple[str, str] | None:
+    kinds = _RULES[phase.returns][1]
+    allowed = [name for kind in kinds for name in (roles if kind == "role" else [kind])]
+    if not allowed:
+        return "returns", f"`{phase.returns}` is run by the engine itself; remove this phase"
+    for speaker in phase.speakers:
+        if speaker not in allowed:
+            return "speakers", f"`{speaker}` cannot return `{phase.returns}`; {nearest(speaker, allowed)}"
+    if phase.when != "always" and phase.returns not in _CONDITIONS[phase.when]:
+        return "when", f"`{phase.when}` suits only {' or '.join(_CONDITIONS[phase.when])}"
+    if phase.repeat and phase.returns in _ONCE:
+        return "repeat", f"a phase that returns `{phase.returns}` runs once"
+    return None
+
+
+# The same in every format: discovery by a model, and what happens to a finding of an earlier review.
+EXPLORATION = Phase(name="exploration", speakers=("explorer",), returns="notes", sees="nothing")
+RESEARCH = Phase(name="research", speakers=("researcher",), returns="sources", sees="nothing")
+RECHECK = Phase(name="recheck", speakers=("judge",), returns="recheck")
+APPEAL = Phase(name="appeal", speakers=("author",), returns="defence")
+APPEAL_RULING = Phase(name="appeal-ruling", speakers=("judge",), returns="ruling", both_orders=True)
+PROCEDURE = (EXPLORATION, RESEARCH, RECHECK, APPEAL, APPEAL_RULING)

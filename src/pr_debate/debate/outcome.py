@@ -1,0 +1,190 @@
+"""The one computed verdict, and everything that a report says with it."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from pr_debate.change.types import Skipped
+from pr_debate.debate import docket, hearing
+from pr_debate.debate.answers import Findings, Summary
+from pr_debate.debate.decision import Decision, decide
+from pr_debate.debate.events import TOPIC, Failed, Linked
+from pr_debate.debate.findings import Finding, Standing, Status, rank
+from pr_debate.debate.schedule import Step, Wait, schedule
+from pr_debate.debate.state import State
+from pr_debate.settings import Verdict
+
+EXIT_CODES: dict[Verdict, int] = {
+    "skipped": 0,
+    "changes_requested": 1,
+    "incomplete": 3,
+    "needs_human": 4,
+    "answered": 0,
+    "pass": 0,
+}
+SMALL_MODELS = "Small local models ran this. They are a trial of the process and no merge gate."
+SAME_FAMILY = "The judge is of a debater's model family (`allow-same-family`), so it is not independent."
+
+Answer = Literal["yes", "no", "undecided"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: State
+    verdict: Verdict
+    reason: str  # one sentence on why
+    status: Literal["in progress", "waiting", "completed"]
+    findings: tuple[Finding, ...]  # open ones first, gravest first
+    unverified: tuple[Finding, ...]  # claims of which no quotation matched; never heard
+    decision: Decision | None
+    standing: tuple[Standing, ...]
+    summary: Summary | None
+    gaps: tuple[str, ...]  # required work that failed or was cut short, whatever the verdict
+    reviewed: tuple[str, ...]
+    skipped: tuple[Skipped, ...]
+    caveats: tuple[str, ...]  # why to trust it less; every report shows these prominently
+    notes: tuple[str, ...]
+    wait: Wait | None
+    review: Linked | None  # the `critic` debate over this decision
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+
+def conclude(state: State) -> Outcome:
+    step = schedule(state)
+    wait = None if step.busy else step.wait
+    findings = sorted(
+        (hearing.resolve(state, finding) for finding in state.findings.values()),
+        key=lambda f: (get_args(Status).index(f.status), rank(f.severity), int(f.id[1:])),
+    )
+    decision = decide(state, step.stopped)
+    reviewed, skipped = _coverage(state)
+    gaps = _gaps(state, step)
+    verdict, reason = _verdict(state, findings, decision, gaps, wait)
+    claims = [claim for part in state.parts for claim in docket.claims_on(state, part) if not claim.citations]
+    return Outcome(
+        state=state,
+        verdict=verdict,
+        reason=reason,
+        status="in progress" if step.busy else "waiting" if wait else "completed",
+        findings=tuple(findings),
+        unverified=(*claims, *(claim for failure in state.failures.values() for claim in failure.claims)),
+        decision=decision,
+        standing=tuple(state.standing.values()),
+        summary=next(iter(state.answers(Summary, state.closing_subject)), None),
+        gaps=gaps,
+        reviewed=reviewed,
+        skipped=skipped,
+        caveats=_caveats(state),
+        notes=(*state.started.discovery.notes, *(_failure(f) for f in _failures(state, optional=True))),
+        wait=wait,
+        review=next((link for link in reversed(state.links.values()) if not link.standing), None),
+    )
+
+
+def owes_review(state: State) -> bool:
+    return state.settings.review and not (state.started.gates or state.declined)
+
+
+def yes_or_no(decision: Decision | None) -> Answer | None:
+    answers: dict[str | None, Answer] = {"pro": "yes", "con": "no"}
+    return answers.get(decision.choice, "undecided") if decision else None
+
+
+def _verdict(
+    state: State, findings: list[Finding], decision: Decision | None, gaps: tuple[str, ...], wait: Wait | None
+) -> tuple[Verdict, str]:
+    """The first match wins."""
+    started, bar = state.started, state.settings.block_on
+    if state.declined and state.framing:
+        return (
+            "skipped",
+            f"That is a matter of taste, so it was not debated. Try: {state.framing.proposition}",
+        )
+    grave = [finding.status for finding in findings if started.gates and finding.reaches(bar)]
+    answers = [(q.answer, q.expect) for q in state.standing.values() if not q.dismissal]
+    answers += [(yes_or_no(decision), started.expect)] if started.expect else []
+    if blocking := grave.count("confirmed"):
+        return "changes_requested", f"{_count(blocking, 'confirmed finding')} at or above {bar}."
+    if any(answer in ("yes", "no") and answer != expect for answer, expect in answers):
+        return "changes_requested", "A standing question got the wrong answer."
+    if gaps:
+        return "incomplete", "Required work failed or was cut short, so this is no clean result."
+    if wait:
+        return "needs_human", "The debate is waiting for a person."
+    if doubtful := grave.count("disputed") + grave.count("unheard"):
+        return "needs_human", f"{_count(doubtful, 'finding')} at or above {bar} could not be settled."
+    if any(answer == "undecided" for answer, _ in answers):
+        return "needs_human", "A standing question is undecided."
+    if not started.gates:
+        confirmed = sum(finding.status == "confirmed" for finding in findings)
+        return "answered", decision.statement if decision else f"{_count(confirmed, 'issue')} confirmed."
+    if not (state.parts or started.carried.read or findings):
+        return "pass", "There is nothing to review."
+    if state.small:
+        return "needs_human", "Nothing blocking was confirmed, but small local models cannot earn a pass."
+    return "pass", "Everything in scope was read and nothing blocks."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _failures(state: State, *, optional: bool) -> list[Failed]:
+    return [f for key, f in state.failures.items() if state.seats[key.seat].optional == optional]
+
+
+def _failure(*failures: Failed) -> str:
+    """One sentence for all the turns that failed from one cause."""
+    seats = ", ".join(sorted({failure.key.seat for failure in failures}))
+    subjects = sorted({f.key.subject for f in failures if not f.key.subject.startswith(TOPIC)})
+    on = f" on {', '.join(subjects[:5])}{' and more' * (len(subjects) > 5)}" if subjects else ""
+    return f"No answer from {seats}{on}: {failures[0].cause}"
+
+
+def _gaps(state: State, step: Step) -> tuple[str, ...]:
+    by_cause: dict[str, list[Failed]] = {}
+    for failure in _failures(state, optional=False):
+        by_cause.setdefault(failure.cause, []).append(failure)
+    gaps = [*state.started.carried.gaps, *(_failure(*by_cause[cause]) for cause in sorted(by_cause))]
+    if needed := sum(failure.needs_usd for failure in _failures(state, optional=False)):
+        gaps.append(f"Run again with `max-cost` of about {math.ceil(needed * 10) / 10:.2f} USD to finish.")
+    if step.busy:
+        gaps.append(f"The debate has not finished{f' ({state.interrupted})' if state.interrupted else ''}.")
+    gaps += [
+        f"`{file.path}` was not read: {file.reason}" for file in state.started.discovery.skipped if file.gap
+    ]
+    for question in state.standing.values():
+        missing = () if question.answer or step.wait else ("It was not debated to the end.",)
+        gaps += [f"{question.id}: {gap}" for gap in question.gaps or missing if not question.dismissal]
+    gaps += [f"Review of the decision: {gap}" for link in state.links.values() for gap in link.gaps]
+    if owes_review(state) and not (state.links or gaps or step.wait):
+        gaps.append("Review of the decision: it has not begun.")
+    return tuple(dict.fromkeys(gaps))
+
+
+def _coverage(state: State) -> tuple[tuple[str, ...], tuple[Skipped, ...]]:
+    """A file counts as reviewed once every critic has read every part that holds some of it."""
+    opening = state.format.returning("findings")
+    critics = [s for s in state.debaters if opening and {"debaters", s.role} & set(opening.speakers)]
+    spoke = any(state.seats[key.seat].duty == "debater" for key in state.turns)
+    skipped = {file.path: file for file in state.started.discovery.skipped}
+    for part in state.parts.values():
+        if not spoke or len(state.answers(Findings, part.id)) < len(critics):
+            skipped |= {p: Skipped(path=p, reason="not read by every critic", gap=True) for p in part.paths}
+    paths = {*state.started.carried.read, *(path for part in state.parts.values() for path in part.paths)}
+    return tuple(sorted(paths - skipped.keys())), tuple(skipped.values())
+
+
+def _caveats(state: State) -> tuple[str, ...]:
+    judge = state.seats["judge"].model
+    families = {seat.model.family for seat in state.debaters if seat.model}
+    unopposed = state.format.returning("findings") and not state.format.returning("challenge")
+    caveats = {
+        SMALL_MODELS: state.small,
+        SAME_FAMILY: judge and judge.family in families,
+        "This format holds no hearing, so its findings met no opposition.": unopposed,
+    }
+    return tuple(text for text, applies in caveats.items() if applies)

@@ -1,0 +1,260 @@
+"""Runs one turn: asks, serves tools, insists on a usable answer, and checks its quotations."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pr_debate.debate.answers import Answer, Findings, Sources
+from pr_debate.debate.budget import LimitReached
+from pr_debate.debate.caller import Caller
+from pr_debate.debate.docket import claims_of
+from pr_debate.debate.events import Failed, Turn
+from pr_debate.debate.prompts import Prompter
+from pr_debate.debate.schedule import Task, parties
+from pr_debate.debate.schema import Unusable
+from pr_debate.debate.state import State
+from pr_debate.debate.templates import fence
+from pr_debate.discovery.citations import check, excerpts
+from pr_debate.discovery.tools import run_tool
+from pr_debate.discovery.types import Citation, Evidence
+from pr_debate.errors import DebateError
+from pr_debate.models.base import ModelError, Reply, ToolCall, Usage, WebSource
+
+ATTEMPTS = 3
+TOOL_STEPS = 8
+CALLS_PER_STEP = 8
+UNSOURCED = "No quotation verified, so this argument carries no weight."
+_EXPLORED_CHARS = 30_000
+_ARGUMENTS = ("speech", "challenge", "defence")
+
+
+class Speaker:
+    """Runs on its own thread, over a state that no longer changes."""
+
+    def __init__(self, task: Task, prompter: Prompter, caller: Caller) -> None:
+        self._task, self._prompter, self._caller = task, prompter, caller
+        self._change = prompter.change
+        self._steps = 0
+        self._sources: list[WebSource] = []
+
+    def speak(self) -> Turn | Failed:
+        try:
+            answer, citations = self._speak_to_fit()
+        except LimitReached as limit:
+            return self._failed(str(limit)).model_copy(update={"limit": True, "needs_usd": limit.needs_usd})
+        except DebateError as error:
+            return self._failed(str(error))
+        invented = not any(citation.verified for citation in citations)
+        if invented and isinstance(answer, Findings) and answer.findings:
+            claims = tuple(claims_of(self._task.seat.name, answer, citations))
+            failed = self._failed(
+                "none of its quotations match what it was given. Run again, or use a stronger model."
+            )
+            return failed.model_copy(update={"claims": claims})
+        if invented and citations and self._task.seat.duty == "judge":
+            return self._failed(
+                "it ruled on quotations that do not exist. Run again, or use a stronger model."
+            )
+        if isinstance(answer, Sources) and not self._sources:
+            return self._failed("the web search returned no source, so the debate goes on without one.")
+        model = str(self._task.seat.model)
+        evidence = self._exhibits(answer, citations)
+        return record(
+            self._prompter.state, self._task, answer, model, citations, evidence, self._caller.usage
+        )
+
+    def _failed(self, cause: str) -> Failed:
+        return Failed(key=self._task.key, cause=cause, usage=self._caller.usage)
+
+    def _speak_to_fit(self) -> tuple[Answer, list[Citation]]:
+        self._briefing = whole = self._prompter.brief(self._task)
+        try:
+            return self._speak()
+        except ModelError as error:
+            if error.kind != "overflow":
+                raise
+            self._briefing = self._prompter.brief(self._task, lean=True)
+            if self._briefing.request == whole.request:
+                raise
+            return self._speak()
+
+    def _speak(self) -> tuple[Answer, list[Citation]]:
+        self._caller.open(self._briefing.request, shared=self._task.shared)
+        answer = self._insist()
+        citations = self._check(answer)
+        claims = answer.findings if isinstance(answer, Findings) else ()
+        misses = [f"- {c.path}: {c.quote[:80]!r}: {c.problem}" for c in citations if not c.verified]
+        misses += [f"- {claim.title!r} quotes nothing" for claim in claims if not claim.citations]
+        if not misses:
+            return answer, citations
+        self._ask_to_quote_again(misses)
+        try:
+            answer = _requoted(answer, self._ask())
+        except Unusable:
+            return answer, citations
+        return answer, self._check(answer)
+
+    def _ask_to_quote_again(self, misses: Sequence[str]) -> None:
+        briefing = self._briefing
+        if briefing.shape.compact and (quotable := _quotable(briefing.evidence)):
+            # A small model cannot follow a correction, so its grammar now admits only real lines.
+            request = replace(briefing.request, schema=briefing.shape.schema(quotable))
+            self._caller.open(request, shared=False)
+            return
+        self._caller.say(
+            "These quotations do not match:\n"
+            + fence(self._prompter.state.started.id, "\n".join(misses[:10]), "misses")
+            + "\nGive your whole answer again, with the same titles, and copy each quotation exactly. "
+            "This is your one chance: what does not match carries no weight."
+        )
+
+    def _insist(self) -> Answer:
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                return self._ask()
+            except Unusable as error:
+                problem = error
+            if attempt < ATTEMPTS:
+                self._caller.say(
+                    f"That could not be used: {problem}. Answer now, briefly, in the form asked for."
+                )
+        raise DebateError(
+            f"{self._task.seat.model} gave nothing usable in {ATTEMPTS} tries: {problem}. "
+            "Run again, or choose another model."
+        )
+
+    def _ask(self) -> Answer:
+        reply = self._serve_tools()
+        if reply.stop == "refused":
+            raise Unusable(f"the model refused{f' ({reply.detail})' if reply.detail else ''}")
+        if reply.stop == "cut_off":
+            self._caller.output_tokens = self._caller.output_tokens * 3 // 2
+            raise Unusable("the answer was cut off")
+        if self._briefing.request.schema is None:
+            return Sources(notes=reply.text)
+        return self._briefing.shape.read(reply.text)
+
+    def _serve_tools(self) -> Reply:
+        while True:
+            allowed = self._steps < TOOL_STEPS
+            reply = self._caller.send(use_tools=allowed)
+            self._sources += reply.sources
+            if reply.stop not in ("tools", "paused"):
+                return reply
+            self._steps += 1
+            served = reply.tool_calls[: CALLS_PER_STEP if allowed and self._briefing.request.tools else 0]
+            results = dict.fromkeys((call.id for call in reply.tool_calls), "Not run: too many tool calls.")
+            results |= {call.id: self._run_tool(call) for call in served}
+            if results:
+                self._caller.answer_tools(results)
+            if not allowed:
+                raise Unusable("it kept calling tools")
+            if self._steps == TOOL_STEPS:
+                self._caller.say("You have used all your tool steps. Answer with what you have.")
+
+    def _run_tool(self, call: ToolCall) -> str:
+        return fence(
+            self._prompter.state.started.id, run_tool(self._change, call.name, call.arguments), "tool"
+        )
+
+    def _check(self, answer: Answer) -> list[Citation]:
+        evidence = list(self._prompter.state.evidence.values())
+        return [
+            check(quote.path, quote.quote, quote.line, self._change, evidence) for quote in answer.quotes()
+        ]
+
+    def _exhibits(self, answer: Answer, citations: Sequence[Citation]) -> list[Evidence]:
+        """What the turn adds to the numbered evidence."""
+        seat = self._task.seat.name
+        if answer.kind == "sources":
+            return [
+                Evidence(
+                    id="", kind="web", path=source.url, text=source.text or source.title, why=_about(source)
+                )
+                for source in self._sources
+            ]
+        if answer.kind == "notes":
+            found = excerpts([c for c in citations if c.verified and c.side], self._change, _EXPLORED_CHARS)
+            return [item.model_copy(update={"why": f"found by the {seat}"}) for item in found]
+        if answer.kind == "speech" and self._task.phase.exhibit:
+            return [
+                Evidence(
+                    id="", kind="document", path=self._task.phase.name, text=answer.argument, why=f"by {seat}"
+                )
+            ]
+        return []
+
+
+def _about(source: WebSource) -> str:
+    return (
+        source.title if source.quoted else f"{source.title} (the researcher's account, not the page's words)"
+    )
+
+
+def _requoted(first: Answer, second: Answer) -> Answer:
+    """A critic may mend its quotations, but a claim that it drops stays on the record as unverified."""
+    if not (isinstance(first, Findings) and isinstance(second, Findings)):
+        return second
+    by_title = {claim.title: claim for claim in second.findings if claim.citations}
+    same_count = len(first.findings) == len(second.findings)
+    claims = [
+        by_title.get(claim.title) or (second.findings[place] if same_count else claim)
+        for place, claim in enumerate(first.findings)
+    ]
+    return first.model_copy(update={"findings": tuple(claims)})
+
+
+def _quotable(evidence: Sequence[Evidence]) -> dict[str, list[str]]:
+    lines = (re.sub(r"^[\s\d|:+-]*", "", line).strip() for item in evidence for line in item.text.split("\n"))
+    quotes = list(dict.fromkeys(line for line in lines if re.search(r"\w\w", line)))
+    return {"path": list({item.path: None for item in evidence}), "quote": quotes} if quotes else {}
+
+
+def record(
+    state: State,
+    task: Task,
+    answer: Answer,
+    model: str,
+    citations: Sequence[Citation] = (),
+    evidence: Sequence[Evidence] = (),
+    usage: Usage | None = None,
+) -> Turn:
+    """An answer, a model's or a person's, as a line of the log."""
+    spoken = answer.spoken()
+    unsourced = answer.kind in _ARGUMENTS and not any(citation.verified for citation in citations)
+    return Turn.model_validate(
+        {
+            "key": task.key,
+            "from": task.seat.name,
+            "to": _addressees(state, task, answer) if spoken else (),
+            "what": spoken and _one_line(spoken.what),
+            "why": spoken and _one_line(spoken.why),
+            "type": spoken and spoken.type,
+            "mode": state.format.name,
+            "text": spoken.text if spoken else "",
+            "answer": answer,
+            "citations": citations,
+            "challenge": UNSOURCED if unsourced else None,
+            "evidence": evidence,
+            "model": model,
+            "usage": usage or Usage(),
+        }
+    )
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= 200 else textwrap.wrap(line[:400], 197)[0] + "..."
+
+
+def _addressees(state: State, task: Task, answer: Answer) -> list[str]:
+    others = [seat.name for seat in state.debaters if seat != task.seat]
+    if answer.kind == "moderation":
+        return [answer.seat]
+    if answer.kind == "speech":
+        return [name for name in others if task.seen and name in answer.to] or others
+    if finding := state.findings.get(task.key.subject):
+        heard = [parties(state, finding)[0].name, *(turn.key.seat for turn in task.seen)]
+        return [name for name in dict.fromkeys(heard) if name != task.seat.name] or ["judge"]
+    return others if task.seat.duty == "judge" else ["judge"]

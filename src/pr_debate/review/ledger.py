@@ -1,0 +1,115 @@
+"""What one review of a pull request hands to the next, so that rulings stay put."""
+
+from collections.abc import Sequence
+
+from pydantic import ValidationError
+
+from pr_debate.change.types import Change
+from pr_debate.debate.docket import next_number
+from pr_debate.debate.findings import Finding, Standing
+from pr_debate.debate.outcome import Outcome, yes_or_no
+from pr_debate.discovery.citations import holds
+from pr_debate.discovery.types import Citation
+from pr_debate.errors import UsageError
+from pr_debate.record import Record
+from pr_debate.settings import Verdict
+
+VERSION = 1
+
+
+class Reviewed(Record):
+    """What a review was of. Two reviews of an equal one would be the same review."""
+
+    head: str
+    base: str  # the merge base
+    base_branch: str
+    fingerprint: str  # of the team's settings
+
+
+class Ledger(Record):
+    version: int = VERSION
+    of: Reviewed
+    complete: Reviewed | None  # the latest review that had no gap
+    verdict: Verdict
+    findings: tuple[Finding, ...] = ()
+    next_number: int = 1
+    standing: tuple[Standing, ...] = ()
+    gaps: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
+    small: bool = False
+
+
+def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
+    """`earlier` is the ledger from which this debate started."""
+    state, standing = outcome.state, outcome.standing
+    gaps = (*outcome.gaps, *(["The debate is waiting for a person."] if outcome.wait else []))
+    if expect := state.started.expect:
+        answer, reasoning = (
+            yes_or_no(outcome.decision),
+            outcome.decision.reasoning if outcome.decision else "",
+        )
+        own = Standing(id="Q0", question=state.question, expect=expect, answer=answer, reasoning=reasoning)
+        standing = (own, *standing)
+    return Ledger(
+        of=of,
+        complete=of if not gaps else earlier.complete if earlier else None,
+        verdict=outcome.verdict,
+        findings=outcome.findings,
+        next_number=next_number(state),
+        standing=standing,
+        gaps=gaps,
+        unread=tuple(file.path for file in outcome.skipped if file.gap),
+        small=state.small,
+    )
+
+
+def read_ledger(data: bytes) -> Ledger | None:
+    """None if it is damaged, which counts as lost. A newer one is refused, so that it is not overwritten."""
+
+    class Versioned(Record):
+        version: int
+
+    try:
+        if (version := Versioned.model_validate_json(data).version) > VERSION:
+            raise UsageError(
+                f"The stored state has format version {version}, and this pr-debate reads up to {VERSION}. "
+                "Upgrade it."
+            )
+        return Ledger.model_validate_json(data)
+    except ValidationError:
+        return None
+
+
+def carry(findings: Sequence[Finding], change: Change, *, pushed: bool) -> tuple[Finding, ...]:
+    """Earlier findings as they enter a review of `change`, each marked for what must happen to it."""
+    carried = (_carry(finding, change, pushed) for finding in findings)
+    return tuple(finding for finding in carried if finding)
+
+
+def _carry(finding: Finding, change: Change, pushed: bool) -> Finding | None:
+    def again(citations: Sequence[Citation]) -> list[Citation | None]:
+        return [holds(citation, change) if citation.side else citation for citation in citations]
+
+    citations, basis = again(finding.citations), again(finding.basis)
+    gone, changed = not citations or citations[0] is None, None in (*citations, *basis)
+    moved = finding.model_copy(
+        update={
+            # The accused code is kept even when it is gone: the judge must see what was accused.
+            "citations": tuple(filter(None, (*finding.citations[:gone], *citations))),
+            "basis": tuple(filter(None, basis)),
+            "outdated": gone,
+            "suggestion": "" if gone else finding.suggestion,
+            "entry": "carried",
+        }
+    )
+    if finding.is_open:
+        # Its one appeal is given back when its code changes.
+        appeal = None if changed else finding.appeal
+        return moved.model_copy(update={"entry": "recheck" if pushed else "carried", "appeal": appeal})
+    if finding.status == "unheard":
+        # If its code is gone, the critics read what replaced it, since that review was not complete.
+        return None if gone else moved.for_hearing()
+    if finding.status == "fixed":
+        return moved
+    # What settled it has changed, such as the guard that refuted it, while the accused code remains.
+    return moved.for_hearing() if (changed or finding.outdated) and not gone else moved

@@ -1,0 +1,219 @@
+"""Turns a request into the first event of a debate. No model is called, so every refusal is free."""
+
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pr_debate.change.select import matches, select
+from pr_debate.change.types import Change, FileDiff, Skipped
+from pr_debate.debate import casting, topic
+from pr_debate.debate.events import TOPIC, Carried, Origin, Started
+from pr_debate.debate.findings import Standing
+from pr_debate.debate.format import Format
+from pr_debate.discovery.dependencies import dependency_names
+from pr_debate.discovery.gather import discover
+from pr_debate.discovery.types import Discovery, Evidence, Part
+from pr_debate.errors import UsageError
+from pr_debate.models.base import ModelSpec
+from pr_debate.models.lineup import Lineup
+from pr_debate.redact import redact
+from pr_debate.review.team import GUIDELINE_CHARS, Team
+from pr_debate.settings import MAX_TOPIC_CHARS, Settings
+
+NO_DEFECT = "Is it true that this change introduces no security or correctness defect?"
+_PART_CHARS, _COMPACT_PART_CHARS = 150_000, 1_500
+_DESCRIPTION_CHARS = 4_000
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to debate. With no topic, it is a review of the change."""
+
+    team: Team
+    change: Change
+    topic: str | None = None
+    expect: Literal["yes", "no"] | None = None  # makes the topic a question that gates
+    description: str = ""
+    origin: Origin | None = None
+    notes: tuple[str, ...] = ()
+    # For a later look at a pull request:
+    only: tuple[FileDiff, ...] | None = None  # what the seats read, if less than the whole change
+    unread: tuple[str, ...] = ()
+    carried: Carried = Carried()  # noqa: RUF009 - immutable
+    standing: tuple[Standing, ...] | None = None  # None: those of the settings, all still to be debated
+
+
+def standing_questions(settings: Settings, files: Sequence[FileDiff]) -> tuple[Standing, ...]:
+    return tuple(
+        Standing(id=f"Q{number}", question=rule.question, paths=rule.paths, expect=rule.expect)
+        for number, rule in enumerate(settings.questions, 1)
+        if touched(rule.paths, files)
+    )
+
+
+def touched(patterns: Sequence[str], files: Sequence[FileDiff]) -> tuple[FileDiff, ...]:
+    return tuple(f for f in files if any(matches(patterns, path) for path in (f.path, f.old_path) if path))
+
+
+def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
+    """`lineup_for` is told whether a model will be called, since a debate with nothing to do needs no key."""
+    team, reviewing = job.team, job.topic is None
+    scoped, skipped = _scope(job, job.change)
+    to_read = scoped if job.only is None else _scope(job, replace(job.change, files=job.only))[0]
+    format, mode_reason, text = _format(job, bool(to_read.files))
+    options, settings = _options(format, team.settings, text)
+    standing = job.standing
+    if standing is None:
+        standing = standing_questions(settings, job.change.files) if reviewing else ()
+    called_up = any(finding.entry != "carried" for finding in job.carried.findings)
+    lineup = lineup_for(bool(text or to_read.files or called_up or any(not q.answer for q in standing)))
+
+    gates, bare = reviewing or job.expect is not None, job.change.source.kind == "none"
+    notes = [*job.notes, *_notes(job, format, reviewing)]
+    searching = (bare if settings.web is None else settings.web) and bool(text)
+    clerk = lineup.debaters[0]
+    if searching and clerk.provider not in ("anthropic", "openai"):
+        searching = False
+        notes.append(
+            f"Web search is not available with `{clerk.provider}` models, so no web source was read."
+        )
+    cast = casting.cast_debaters(format, team.library.casting, settings, lineup.debaters, text, code=gates)
+    explore = bare and job.change.has_repository and not clerk.small
+    researchers = settings.researchers * searching
+    cast += casting.cast_officers(format, lineup.judge, clerk, explore=explore, researchers=researchers)
+
+    unread = [Skipped(path=path, reason="no review has finished it", gap=True) for path in job.unread]
+    skipped = tuple({file.path: file for file in (*unread, *skipped)}.values())
+    found = _discover(to_read, format, lineup, text, skipped, gates=gates)
+    fresh = {file.path for file in to_read.files}
+    earlier = tuple(file.path for file in scoped.files if reviewing and file.path not in fresh)
+    return Started(
+        id=secrets.token_hex(4),
+        format=format,
+        mode_reason=mode_reason,
+        gates=gates,
+        topic=text,
+        expect="yes" if reviewing and text else job.expect,
+        options=options,
+        rounds=min(settings.rounds or format.rounds, format.most_rounds),
+        cast=tuple(cast),
+        settings=settings,
+        source=job.change.source,
+        origin=job.origin,
+        description=job.description.strip()[:_DESCRIPTION_CHARS],
+        guidelines=team.guidelines[:GUIDELINE_CHARS],
+        prompts=team.library.prompts,
+        dependencies=tuple(dependency_names(job.change.head)) if researchers else (),
+        carried=job.carried.model_copy(update={"read": earlier}),
+        standing=standing,
+        discovery=found.model_copy(update={"notes": (*map(redact, notes), *found.notes)}),
+    )
+
+
+def _scope(job: Job, change: Change) -> tuple[Change, tuple[Skipped, ...]]:
+    settings = job.team.settings
+    # A standing question is about its paths, even those that a review leaves out.
+    ignore = ("!*",) if job.expect else settings.ignore
+    return select(change, ignore=ignore, attributes=job.team.attributes, report_dir=settings.report_dir)
+
+
+def _format(job: Job, anything_to_read: bool) -> tuple[Format, str, str]:
+    """The format, why it was chosen, and the topic as it will be put."""
+    library, mode = job.team.library, job.team.settings.mode
+    if job.topic is None:
+        format = library.format(mode or topic.REVIEW_MODE)
+        if format.shape != "issue list" and not format.yes_no:
+            raise UsageError(
+                f"Mode `{mode}` decides a topic, so it cannot review a change. "
+                f"Give it a topic, or review with `{topic.REVIEW_MODE}` or `{topic.YES_NO_MODE}`."
+            )
+        if not anything_to_read and format.returning("speech"):
+            return library.format(topic.REVIEW_MODE), "there is nothing new to read", ""
+        return format, "it was asked for" if mode else "a change is reviewed", NO_DEFECT * format.yes_no
+    text = job.topic.strip()
+    if not text:
+        raise UsageError('The topic is empty. Give a question, such as "Is this retry safe?", or a file.')
+    if len(text) > MAX_TOPIC_CHARS:
+        raise UsageError(
+            f"The topic has {len(text):,} characters; the limit is {MAX_TOPIC_CHARS:,}. "
+            "Put the detail in a file, and debate that."
+        )
+    name, reason = (mode, "it was asked for") if mode else topic.choose_mode(text, library.formats())
+    return library.format(name), reason, redact(text)
+
+
+def _options(format: Format, settings: Settings, text: str) -> tuple[tuple[str, ...], Settings]:
+    if not (rule := format.options):
+        return (), settings
+    options = tuple(dict.fromkeys(settings.options)) or topic.named_options(text)
+    if options and not rule.least <= len(options) <= rule.most:
+        wanted = rule.least if rule.least == rule.most else f"{rule.least} to {rule.most}"
+        raise UsageError(
+            f"Mode `{format.name}` needs {wanted} options, not {len(options)}: {', '.join(options)}. "
+            f"Name each with --option, or choose another mode, such as `{topic.FALLBACK_MODE}`."
+        )
+    if options and rule.one_each:
+        settings = settings.model_copy(update={"agents": min(len(options), 5)})
+    return options, settings
+
+
+def _notes(job: Job, format: Format, reviewing: bool) -> list[str]:
+    team = job.team
+    paths = {path for file in job.change.files for path in (file.path, file.old_path) if path}
+    edits = ", ".join(f"`{path}`" for path in sorted(filter(team.governs, paths)))
+    notes: Mapping[str, object] = {
+        f"This change edits {edits}, which steer reviews. The edits take effect once they are merged.": (
+            edits and reviewing and job.change.source.kind in ("commits", "diff")
+        ),
+        f"Mode `{format.name}` holds at most {format.most_rounds} rounds.": (
+            (team.settings.rounds or 0) > format.most_rounds
+        ),
+        f"Only the first {GUIDELINE_CHARS:,} characters of the guidelines were read.": (
+            len(team.guidelines) > GUIDELINE_CHARS
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _discover(
+    change: Change, format: Format, lineup: Lineup, text: str, skipped: Sequence[Skipped], *, gates: bool
+) -> Discovery:
+    in_parts = format.shape == "issue list"
+    readers: list[ModelSpec] = [*lineup.debaters, *([lineup.judge] if lineup.judge and not in_parts else [])]
+    compact = any(spec.small for spec in readers)
+    # Evidence takes under half of the window; the rest is for the debate, the tools and the answer.
+    room = (
+        _COMPACT_PART_CHARS if compact else min(_PART_CHARS, *(int(s.context_tokens * 1.3) for s in readers))
+    )
+    found = discover(change, part_chars=room, compact=compact, skipped=skipped)
+    if not in_parts and len(found.parts) > 1:
+        found = _one_part(found, room, gates=gates)
+    if not text:
+        return found
+    exhibit = Evidence(id=f"E{len(found.evidence) + 1}", kind="topic", path=TOPIC, text=text)
+    parts = found.parts or ((Part(id="P1", paths=(), evidence=()),) if in_parts else ())
+    return found.model_copy(update={"evidence": (*found.evidence, exhibit), "parts": parts})
+
+
+def _one_part(found: Discovery, room: int, *, gates: bool) -> Discovery:
+    """Speeches are about everything at once, so they get the riskiest parts that fit together."""
+    items = {item.id: item for item in found.evidence}
+    kept: list[Evidence] = []
+    fitting: list[Part] = []
+    for part in found.parts:
+        own = [items[name] for name in part.evidence]
+        if not fitting or sum(len(item.text) for item in (*kept, *own)) <= room:
+            kept += own
+            fitting.append(part)
+    left = dict.fromkeys(path for part in found.parts if part not in fitting for path in part.paths)
+    reason = f"too much for one debate of speeches; `{topic.REVIEW_MODE}` reads a change in parts"
+    evidence = tuple(item.model_copy(update={"id": f"E{number}"}) for number, item in enumerate(kept, 1))
+    whole = Part(
+        id="P1",
+        paths=tuple(dict.fromkeys(path for part in fitting for path in part.paths)),
+        evidence=tuple(item.id for item in evidence),
+        leads=fitting[0].leads,
+    )
+    skipped = (*found.skipped, *(Skipped(path=path, reason=reason, gap=gates) for path in left))
+    return Discovery(evidence=evidence, parts=(whole,), skipped=skipped, notes=found.notes)

@@ -1,0 +1,209 @@
+"""Runs debates under one budget, with the debates that follow from them, and keeps their documents."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pr_debate.change import load
+from pr_debate.change.git import Repository
+from pr_debate.change.types import Change
+from pr_debate.debate import people
+from pr_debate.debate.budget import Budget
+from pr_debate.debate.caller import Switchboard
+from pr_debate.debate.engine import Debate, Observer
+from pr_debate.debate.events import Event, Linked, Started
+from pr_debate.debate.findings import Standing
+from pr_debate.debate.log import Log
+from pr_debate.debate.outcome import Outcome, conclude, owes_review, yes_or_no
+from pr_debate.debate.schedule import Task, schedule
+from pr_debate.debate.state import State, fold
+from pr_debate.debate.topic import REVIEW_MODE, YES_NO_MODE
+from pr_debate.errors import DebateError
+from pr_debate.models import lineup
+from pr_debate.models.base import Model
+from pr_debate.report import documents
+from pr_debate.review.plan import Job, plan, touched
+from pr_debate.review.team import Team
+from pr_debate.settings import Settings
+
+HOSTED_MINUTES = 15
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: Outcome
+    directory: Path
+
+    @property
+    def directories(self) -> list[Path]:
+        """Its own, and those of the debates that it links."""
+        return [self.directory, *(self.directory.parent / name for name in self.outcome.state.links)]
+
+
+def render(directory: Path) -> Result:
+    """Writes a debate's documents again from its log."""
+    outcome = conclude(fold(Log(directory).read()))
+    _write(directory, documents.render(outcome))
+    return Result(outcome, directory)
+
+
+def _write(directory: Path, files: Mapping[str, str]) -> None:
+    try:
+        for name, text in files.items():
+            (directory / name).write_text(text, encoding="utf-8", errors="replace", newline="\n")
+    except OSError as error:
+        raise DebateError(
+            f"Cannot write the documents in {directory}: {error.strerror}. "
+            f"The log is safe: mend that, then run `pr-debate resume {directory}`."
+        ) from error
+
+
+class Runner:
+    """One invocation. `team` gives the limits, which all its debates share."""
+
+    def __init__(
+        self,
+        team: Team,
+        environ: Mapping[str, str],
+        *,
+        embedded_fallback: bool,
+        notify: Callable[[str], None],
+        observe: Observer = lambda state, event: None,
+    ) -> None:
+        self._team, self._environ, self._embedded_fallback = team, environ, embedded_fallback
+        self._notify, self._observe = notify, observe
+        self._models: dict[str, Model] = {}
+        self._board: Switchboard | None = None
+
+    @property
+    def stopping(self) -> bool:
+        """Whether a signal has ended a debate, so that no other should begin."""
+        return self._board is not None and self._board.stopping.is_set()
+
+    def plan(self, job: Job, *, need_keys: bool = True) -> Started:
+        """Raises UsageError for whatever is wrong with `job`, the models included. Spends nothing."""
+        settings, embedded = job.team.settings, self._embedded_fallback
+        return plan(
+            job,
+            lambda calls: lineup.choose(
+                settings, self._environ, embedded_fallback=embedded, need_keys=need_keys and calls
+            ),
+        )
+
+    def start(self, started: Started, change: Change, parent: Path) -> Result:
+        """Runs a planned debate in a new directory under `parent`."""
+        self._connect(State(started))
+        return self._finish(self._begin(started, parent), change)
+
+    def resume(self, directory: Path, repo: Repository | None, word: people.Word | None = None) -> Result:
+        """Goes on from the log. `word` is a person's answer to a debate that waits."""
+        debate = self._open(Log(directory))
+        change = load.reopen(debate.state.started.source, repo)
+        events = people.hear(debate.state, word) if word else []
+        for event in events:
+            debate.append(event)
+        return self._finish(debate, change)
+
+    def _begin(self, started: Started, parent: Path) -> Debate:
+        log = Log.create(parent)
+        debate = self._open(log, [log.append(started)])
+        self._observe(debate.state, debate.state.started)
+        return debate
+
+    def _open(self, log: Log, events: list[Event] | None = None) -> Debate:
+        def observe(state: State, event: Event | Task | None) -> None:
+            if event is None:
+                _write(log.directory, {"transcript.md": documents.transcript(conclude(state))})
+            self._observe(state, event)
+
+        return Debate(log, fold(events or log.read()), observe)
+
+    def _connect(self, state: State) -> Switchboard | None:
+        """The line to the cast's models, or None if the debate has nothing to ask of them."""
+        step = schedule(state)
+        if not (step.record or step.tasks or state.failures):
+            return None
+        specs = {str(seat.model): seat.model for seat in state.seats.values() if seat.model}
+        for name in sorted(specs.keys() - self._models.keys()):
+            self._models[name] = lineup.connect(specs[name], state.settings, self._environ, self._notify)
+        if not self._board:
+            # The clock starts after any download.
+            limits = self._team.settings
+            minutes = limits.deadline or (None if any(s.small for s in specs.values()) else HOSTED_MINUTES)
+            budget = Budget(limits.max_cost, limits.max_tokens, minutes)
+            self._board = Switchboard(self._models, budget, limits.call_timeout)
+        return self._board
+
+    def _finish(self, debate: Debate, change: Change) -> Result:
+        state = debate.state
+        if not self.stopping and (board := self._connect(state)):
+            # Embedded models answer one call at a time, and a queue would only hide the order.
+            embedded = all(seat.model.small for seat in state.seats.values() if seat.model)
+            debate.run(change, board, 1 if embedded else self._team.settings.concurrency)
+        outcome = conclude(state)
+        if outcome.status == "completed" and not state.started.carried.gaps:
+            for question in list(state.standing.values()):
+                if not (self.stopping or question.dismissal) and (question.gaps or not question.answer):
+                    self._put_question(debate, change, question)
+            if (
+                owes_review(state)
+                and not self.stopping
+                and all(state.seats[key.seat].optional for key in state.failures)
+            ):
+                self._review_decision(debate, outcome)
+            outcome = conclude(state)
+        _write(debate.log.directory, documents.render(outcome))
+        return Result(outcome, debate.log.directory)
+
+    def _put_question(self, debate: Debate, change: Change, question: Standing) -> None:
+        focused = replace(change, files=touched(question.paths, change.files))
+        team = self._team_for(debate.state, YES_NO_MODE)
+        job = Job(team, focused, question.question, question.expect, debate.state.started.description)
+
+        def link(directory: str, outcome: Outcome) -> Linked:
+            decision = outcome.decision
+            update = {
+                "answer": "undecided" if outcome.wait else yes_or_no(decision),
+                "reasoning": decision.reasoning if decision else "",
+                "gaps": outcome.gaps,
+                "directory": directory,
+            }
+            return Linked(directory=directory, standing=question.model_copy(update=update))
+
+        self._follow(debate, job, change, question.directory, link)
+
+    def _review_decision(self, debate: Debate, outcome: Outcome) -> None:
+        if outcome.review and not outcome.review.gaps:
+            return
+        decision = load.from_documents({"decisions.md": documents.render(outcome)["decisions.md"].encode()})
+        topic = (
+            f"Review the decision in decisions.md, which was reached on this topic: {outcome.state.question}"
+        )
+        job = Job(self._team_for(debate.state, REVIEW_MODE), decision, topic[:4000])
+        earlier = outcome.review.directory if outcome.review else None
+        self._follow(debate, job, None, earlier, lambda name, done: Linked(directory=name, gaps=done.gaps))
+
+    def _follow(
+        self,
+        debate: Debate,
+        job: Job,
+        change: Change | None,
+        earlier: str | None,
+        link: Callable[[str, Outcome], Linked],
+    ) -> None:
+        """Runs or resumes a debate beside `debate`, which records it before and after."""
+        parent, state = debate.log.directory.parent, debate.state
+        if earlier and (log := Log(parent / Path(earlier).name)).path.exists():
+            child = self._open(log)
+        else:
+            models = tuple(dict.fromkeys(seat.model for seat in state.debaters if seat.model))
+            judge = state.seats["judge"].model
+            same = lineup.Lineup(models, judge, any(judge and judge.family == m.family for m in models))
+            child = self._begin(plan(replace(job, origin=state.started.origin), lambda _: same), parent)
+            debate.append(link(child.log.directory.name, conclude(child.state)))
+        done = self._finish(child, change or load.reopen(child.state.started.source, None)).outcome
+        debate.append(link(child.log.directory.name, done).model_copy(update={"usage": child.state.usage}))
+
+    def _team_for(self, state: State, mode: str) -> Team:
+        kept = state.settings.model_dump(include={"both_orders", "effort", "block_on", "guidance", "ignore"})
+        return replace(self._team, settings=Settings.model_validate(kept | {"mode": mode, "web": False}))

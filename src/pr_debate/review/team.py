@@ -1,0 +1,102 @@
+"""A team's settings, guidelines, formats and prompts. They never come from the change under review."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pr_debate.change.git import Repository
+from pr_debate.change.types import Snapshot
+from pr_debate.debate.library import Library
+from pr_debate.errors import UsageError
+from pr_debate.settings import CONFIG_DIR, CONFIG_FILE, Settings, decode_text, read_toml
+
+GUIDELINE_CHARS = 12_000
+ATTRIBUTES = ".gitattributes"
+
+# A change to any other setting does not make a review out of date.
+_SHAPE_A_REVIEW = {
+    "mode", "agents", "rounds", "focus", "both_orders", "archetypes", "stances", "web", "debater", "judge",
+    "effort", "block_on", "ignore", "guidance", "questions",
+}  # fmt: skip
+
+Layer = tuple[Mapping[str, Any], str]  # values, and where they came from
+
+
+@dataclass(frozen=True)
+class Team:
+    settings: Settings
+    library: Library
+    guidelines: str
+    attributes: bytes | None
+    fingerprint: str  # of all that shapes a review
+
+    def with_options(self, values: Mapping[str, Any], source: str) -> "Team":
+        """For one debate only, so the fingerprint stays."""
+        return replace(self, settings=self.settings.override(values, source))
+
+    def governs(self, path: str) -> bool:
+        """Whether `path` is one of the files that steer a review."""
+        return _is_own(path) or path in (ATTRIBUTES, self.settings.guidelines)
+
+
+def from_snapshot(snapshot: Snapshot, layers: Sequence[Layer]) -> Team:
+    """`layers` lie over the settings file, the last on top."""
+    return _load(snapshot.paths(), snapshot.read, layers)
+
+
+def from_checkout(
+    repo: Repository | None, directory: Path, layers: Sequence[Layer], distrusted: Iterable[str] = ()
+) -> Team:
+    """The default branch's files, under the user's own uncommitted edits, but for those in `distrusted`."""
+    root = repo.root if repo and repo.has_work_tree else directory
+    branch = repo and (repo.default_branch() or repo.lookup("HEAD"))
+    snapshot = repo.snapshot(repo.resolve(branch)) if repo and branch else None
+    if repo and snapshot:
+        edited = set(repo.uncommitted(CONFIG_DIR) if repo.has_work_tree else ()) - set(distrusted)
+    else:
+        found = (file.relative_to(root).as_posix() for file in (root / CONFIG_DIR).rglob("*"))
+        edited = set(found) - set(distrusted)
+
+    def read(path: str) -> bytes | None:
+        if snapshot and path not in edited:
+            return snapshot.read(path)
+        file = root / path
+        inside = file.resolve().is_relative_to(root.resolve())
+        return file.read_bytes() if inside and path not in distrusted and file.is_file() else None
+
+    return _load({*(snapshot.paths() if snapshot else ()), *edited}, read, layers)
+
+
+def _is_own(path: str) -> bool:
+    return path.startswith(f"{CONFIG_DIR}/") and path.endswith((".toml", ".j2"))
+
+
+def _load(paths: Iterable[str], read: Callable[[str], bytes | None], layers: Sequence[Layer]) -> Team:
+    files = {path: data for path in sorted(filter(_is_own, paths)) if (data := read(path)) is not None}
+    settings = Settings().override(read_toml(files.pop(CONFIG_FILE, b""), CONFIG_FILE), CONFIG_FILE)
+    for values, source in layers:
+        settings = settings.override(values, source)
+    guidelines, attributes = _guidelines(settings, read), read(ATTRIBUTES)
+    shaping = (settings.model_dump_json(include=_SHAPE_A_REVIEW), files, guidelines, attributes)
+    return Team(
+        settings=settings,
+        library=Library({path.removeprefix(f"{CONFIG_DIR}/"): data for path, data in files.items()}),
+        guidelines=guidelines,
+        attributes=attributes,
+        fingerprint=hashlib.sha256(repr(shaping).encode()).hexdigest()[:16],
+    )
+
+
+def _guidelines(settings: Settings, read: Callable[[str], bytes | None]) -> str:
+    data = read(settings.guidelines)
+    if data is None and settings.guidelines not in ("none", Settings().guidelines):
+        raise UsageError(
+            f"`guidelines`: the default branch has no `{settings.guidelines}`. Commit it, or set `none`."
+        )
+    text = decode_text(data or b"")
+    # A symlink reads as its target's name, and AGENTS.md is often one.
+    if text and len(text) < 200 and "\n" not in text and "\0" not in text and (target := read(text)):
+        return decode_text(target)
+    return text

@@ -1,0 +1,84 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from pr_debate.debate import caller
+from tests.repos import GIT_ENV, Repo
+from tests.standins.models import ModelServer
+from tests.standins.seats import CHANGE, PROJECT, Seats
+
+_OUTSIDE = ("ANTHROPIC_", "OPENAI_", "COMPATIBLE_", "GITHUB_", "GH_", "INPUT_", "FORCE_COLOR")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch):
+    """No test can reach a real service with the developer's keys, or waits out a real back-off."""
+    for name in [name for name in os.environ if name.startswith(_OUTSIDE)]:
+        monkeypatch.delenv(name)
+    for name, value in GIT_ENV.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(caller, "BACKOFF_SECONDS", (0, 0, 0))
+
+
+@pytest.fixture
+def models(monkeypatch):
+    """The model stand-in, with its keys in the environment and the default script."""
+    with ModelServer(Seats()) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
+    assert not server.refused
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    """The current directory: a repository whose branch `feature` brings in an SQL injection."""
+    repo = Repo(tmp_path / "shop")
+    repo.commit(PROJECT, "Start the shop")
+    repo.git("checkout", "-q", "-b", "feature")
+    repo.commit(CHANGE, "Tidy the query, which is perfectly safe")
+    monkeypatch.chdir(repo.path)
+    return repo
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def directory(self):
+        return Path(self.json["report_dir"])
+
+    def document(self, name):
+        return (self.directory / name).read_text()
+
+    @property
+    def log(self):
+        return [json.loads(line) for line in self.document("debate-log.jsonl").splitlines()]
+
+    @property
+    def spoken(self):
+        return [event for event in self.log if "what" in event]
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process. `.directory` and `.log` need `--json`."""
+    from pr_debate.cli import main
+
+    def run(*args):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as exit:
+            main([str(arg) for arg in args])
+        return Ran(exit.value.code or 0, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,212 @@
+"""Scripted seats for the model stand-in, and the small project that they argue about.
+
+    models.respond = Seats(challenge=challenge("refuted"), ruling=ruling("rejected"))
+
+Each keyword is a kind of answer. Its value is an answer, a function of the call, or a list that is
+used up call by call, its last item repeating. A kind that is not given has a sound default: the security
+critic finds the injection if it is shown, the refuter lets it stand, and the judge confirms it.
+"""
+
+import re
+import threading
+
+from tests.standins.models import Searched
+
+USERS = "app/users.py"
+SAFE = '    row = db.execute("SELECT * FROM users WHERE name = ?", (name,)).fetchone()'
+UNSAFE = "    row = db.execute(f\"SELECT * FROM users WHERE name = '{name}'\").fetchone()"
+UNSAFE_LINE = 5
+TITLE = "SQL injection through the user name"
+CALLER = '    return find_user(db, request.args["name"])'
+PROJECT = {
+    USERS: f'"""Accounts."""\n\n\ndef find_user(db, name):\n{SAFE}\n    return dict(row) if row else None\n',
+    "app/views.py": f"from app.users import find_user\n\n\ndef profile(db, request):\n{CALLER}\n",
+    "README.md": "# Shop\n",
+}
+CHANGE = {USERS: PROJECT[USERS].replace(SAFE, UNSAFE)}
+
+_KINDS = {
+    "findings": "findings", "duplicates": "merge", "prefers": "speech", "intervention": "moderation",
+    "mitigation": "ruling", "statement": "decision", "overview": "summary", "proposition": "question",
+    "options": "options", "notes": "notes", "status": "recheck",
+}  # fmt: skip
+
+
+def kind_of(call):
+    if call.schema is None:
+        return "sources"
+    fields = call.schema["properties"]
+    if "position" in fields:
+        return "challenge" if "stands" in fields["position"]["enum"] else "defence"
+    return next(kind for field, kind in _KINDS.items() if field in fields)
+
+
+def seat_of(call):
+    """The debater's name, where the prompt gives one."""
+    named = re.search(r"^You are `([\w-]+)`", call.text, re.MULTILINE)
+    return named and named[1]
+
+
+def round_of(call):
+    return int(re.search(r"This is round (\d+)", call.text)[1])
+
+
+def choices(call, field):
+    return call.schema["properties"][field]["enum"]
+
+
+def quote(text=UNSAFE, path=USERS, line=None):
+    return {"path": path, "quote": text, "line": line}
+
+
+def evidence(call):
+    """A true quotation of whatever the call is about: the topic, the injection, or else the finding."""
+    if topic := re.search(r'kind="topic">\n(?:E\d+ topic\n)?(.+)', call.text):
+        return quote(topic[1], "topic")
+    cited = re.search(r"^Verified, (.+?)(?::\d+.*)?:\n(.+)", call.text, re.MULTILINE)
+    return quote(cited[2], cited[1]) if cited else quote()
+
+
+def claim(title=TITLE, citations=None, severity="major", category="security"):
+    return {
+        "citations": [quote()] if citations is None else citations,
+        "trigger": "A request with `name` set to `' OR '1'='1`.",
+        "consequence": "The caller reads another user's record.",
+        "cause": "The change replaces a bound parameter with an f-string.",
+        "title": title,
+        "category": category,
+        "severity": severity,
+        "assumptions": [],
+    }
+
+
+def findings(*claims):
+    return {"checked": "The changed lines and their callers.", "findings": list(claims)}
+
+
+def found_by(seat, *claims):
+    """One critic makes these claims, and the others find nothing."""
+    return lambda call: findings(*claims) if seat_of(call) == seat else findings()
+
+
+def _cited(fields, citations):
+    return lambda call: fields | {"citations": [evidence(call)] if citations is None else citations}
+
+
+def challenge(
+    position="stands", citations=None, argument="No caller validates `name`, so I cannot fault it."
+):
+    return _cited(
+        {"argument": argument, "assumptions": [], "position": position, "severity": None}, citations
+    )
+
+
+def defence(position="maintain", citations=None, argument="The view passes the parameter on untouched."):
+    return _cited({"argument": argument, "assumptions": [], "position": position}, citations)
+
+
+def ruling(status="confirmed", severity="major", citations=None, **fields):
+    answer = {
+        "reasoning": "`name` reaches the query from the request, and nothing escapes it on the way.",
+        "status": status,
+        "severity": severity,
+        "confidence": 0.9,
+        "mitigation": "Bind `name` as a parameter.",
+        "suggestion": "",
+    }
+    return _cited(answer | fields, citations)
+
+
+def recheck(status="open", citations=()):
+    return {"citations": list(citations), "reasoning": f"The failing case is {status}.", "status": status}
+
+
+def speech(prefers="undecided", citations=None, **fields):
+    """Its words are `SEAT-said-in-ROUND`, so that a test can see who heard what."""
+
+    def answer(call):
+        words = f"{seat_of(call)}-said-in-{round_of(call)}" if seat_of(call) else "a-small-model-said"
+        said = {"to": [], "argument": words, "point": f"Point of {words}", "reason": "It decides the matter."}
+        said |= {"type": "argument", "assumptions": [], "movement": "holding", "adds_something_new": True}
+        return _cited(said | {"prefers": prefers} | fields, citations)(call)
+
+    return answer
+
+
+def decision(choice=None, **fields):
+    """With no `choice`, the option that sorts last, whichever order they are put in."""
+
+    def answer(call):
+        schema = call.schema["properties"]
+        said = {"reasoning": "The evidence favours it.", "statement": "Go ahead with it.", "confidence": 0.8}
+        if "choice" in schema:
+            said["choice"] = choice or max(set(choices(call, "choice")) - {"undecided"})
+        if "sections" in schema:
+            said["sections"] = {name: [f"A point under {name}."] for name in schema["sections"]["properties"]}
+        return _cited(said | {"next_steps": ["Try it on one service."]} | fields, None)(call)
+
+    return answer
+
+
+def question(assessment="checkable", proposition="Does it hold?"):
+    claims = {"pro_claim": "It holds for every input.", "con_claim": "One input breaks it."}
+    return {"assessment": assessment, "proposition": proposition} | claims
+
+
+def moderation(intervention="none", seat=None, instruction=""):
+    said = {"assessment": "The sides are engaging.", "intervention": intervention, "instruction": instruction}
+    return lambda call: said | {"seat": seat or choices(call, "seat")[0]}
+
+
+def _options(call):
+    count = int(re.search(r"Name (\d)", call.text)[1])
+    return {"options": ["Alpha", "Beta", "Gamma", "Delta", "Epsilon"][:count]}
+
+
+def _shown_injection(call):
+    shown = any(UNSAFE.strip() in line and "+" in line[:12] for line in call.text.split("\n"))
+    return findings(claim()) if shown and seat_of(call) == "security" else findings()
+
+
+DEFAULTS = {
+    "findings": _shown_injection,
+    "merge": {"duplicates": []},
+    "challenge": challenge(),
+    "defence": defence(),
+    "ruling": ruling(),
+    "recheck": lambda call: recheck("fixed" if "has since changed" in call.text else "open"),
+    "speech": speech(),
+    "moderation": moderation(),
+    "decision": decision(),
+    "question": question(),
+    "options": _options,
+    "notes": {"citations": [], "notes": "Nothing here bears on the topic."},
+    "sources": Searched("One source agrees.", [("https://docs.example/a", "A manual", "Writes are atomic.")]),
+    "summary": {
+        "overview": "The seats examined the evidence and argued it through.",
+        "key_arguments": ["The input is not escaped."],
+        "turning_points": [],
+        "agreements": [],
+        "disagreements": [],
+    },
+}
+
+
+class Seats:
+    def __init__(self, **script):
+        assert script.keys() <= DEFAULTS.keys()
+        self._script = DEFAULTS | {k: list(v) if isinstance(v, list) else v for k, v in script.items()}
+        self._lock = threading.Lock()
+
+    def __call__(self, call):
+        answer = self._script[kind_of(call)]
+        if isinstance(answer, list):
+            with self._lock:
+                answer = answer.pop(0) if len(answer) > 1 else answer[0]
+        while callable(answer):
+            answer = answer(call)
+        return answer
+
+
+def calls_for(models, kind):
+    return [call for call in models.calls if kind_of(call) == kind]
