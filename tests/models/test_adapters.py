@@ -129,6 +129,16 @@ def test_only_pages_that_the_search_returned_are_sources(server, reach, name):
     assert (failed.stop, list(failed.sources)) == ("done", [])
 
 
+@first_party
+def test_a_reply_lists_its_own_citations_of_any_search_so_far(server, reach, name):
+    script(server, Searched("News.", [PAGE]), "No citation.", Searched("Again.", invented=[PAGE]))
+    talk, counts = reach(name).open(SEARCH), []
+    for _ in range(3):
+        counts.append(len(talk.send(100, 10).sources))
+        talk.add_message("Go on.")
+    assert counts == [1, 0, 1]
+
+
 def test_a_paused_search_continues(server, reach):
     script(server, Paused(), Searched("News.", [PAGE]))
     talk = reach(CLAUDE).open(SEARCH)

@@ -101,7 +101,7 @@ class _Conversation:
             ToolCall(b["id"], b["name"], json.dumps(b["input"])) for b in blocks if b["type"] == "tool_use"
         ]
         earlier = [block for message in self._messages for block in message["content"]]
-        sources = _sources(earlier + blocks)
+        sources = _sources(blocks, earlier)
         if text.strip() or calls or (stop == "paused" and blocks):
             self._messages.append({"role": "assistant", "content": blocks})
         return Reply(
@@ -135,11 +135,11 @@ def _mark_history(messages: Sequence[Json]) -> list[Json]:
     return marked
 
 
-def _sources(blocks: Sequence[Json]) -> list[WebSource]:
-    """The cited pages that a search returned. A failed search holds an error in place of the list."""
+def _sources(blocks: Sequence[Json], earlier: Sequence[Json]) -> list[WebSource]:
+    """The pages that `blocks` cite and a search returned. A failed search holds an error, and no list."""
     titles = {
         result["url"]: result["title"]
-        for block in blocks
+        for block in (*earlier, *blocks)
         if block["type"] == "web_search_tool_result" and isinstance(block["content"], list)
         for result in block["content"]
     }

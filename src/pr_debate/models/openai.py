@@ -111,7 +111,7 @@ class _Conversation:
         calls = [
             ToolCall(i["call_id"], i["name"], i["arguments"]) for i in items if i["type"] == "function_call"
         ]
-        sources = _sources(self._items + items)
+        sources = _sources(items, self._items)
         if text.strip() or calls:
             self._items += items
         return Reply("tools" if calls else "done", text, usage, calls, sources)
@@ -121,11 +121,11 @@ def _text(text: str, extra: Json) -> list[Json]:
     return [{"type": "input_text", "text": text, **extra}] if text.strip() else []
 
 
-def _sources(items: Sequence[Json]) -> list[WebSource]:
-    """The cited pages that a search returned. The API quotes none, so the citing line stands in."""
+def _sources(items: Sequence[Json], earlier: Sequence[Json]) -> list[WebSource]:
+    """The pages that `items` cite and a search returned. The API quotes none: the citing line stands in."""
     actions = [
         item.get("action") or {}
-        for item in items
+        for item in (*earlier, *items)
         if item.get("type") == "web_search_call" and item["status"] == "completed"
     ]
     pages = [page for action in actions for page in (action, *(action.get("sources") or ()))]
@@ -135,13 +135,10 @@ def _sources(items: Sequence[Json]) -> list[WebSource]:
     for part in (part for item in items if item.get("type") == "message" for part in item["content"]):
         for note in part.get("annotations") or ():
             if note["type"] == "url_citation" and (url := _untracked(note["url"])) in returned:
-                before, mark = (
-                    part["text"][: note["start_index"]],
-                    slice(note["start_index"], note["end_index"]),
-                )
+                text, start = part["text"], note["start_index"]
                 titles[url] = note["title"]
-                line = before.rstrip().rpartition("\n")[2].strip()
-                passages.setdefault(url, []).append(line or part["text"][mark])
+                line = text[:start].rstrip().rpartition("\n")[2].strip()
+                passages.setdefault(url, []).append(line or text[start : note["end_index"]])
     return [
         WebSource(url, titles[url], "\n".join(dict.fromkeys(p)), quoted=False) for url, p in passages.items()
     ]

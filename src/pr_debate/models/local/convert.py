@@ -103,7 +103,7 @@ class Checkpoint:
     def _tensors(self) -> Iterator[tuple[str, NDArray[Any]]]:
         names = gguf.get_tensor_name_map(self._architecture, self._config["num_hidden_layers"])
         for shard in sorted(self._folder.glob("model*.safetensors")):
-            for key in safe_open(shard, framework="numpy").keys():  # noqa: SIM118  not a dict
+            for key in safe_open(shard, framework="numpy").offset_keys():  # type: ignore[no-untyped-call]
                 name = names.get_name(key, try_suffixes=(".weight", ".bias"))
                 if name is None:
                     raise self._unsupported(f"the tensor `{key}`")
