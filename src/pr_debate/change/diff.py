@@ -29,7 +29,7 @@ _LABEL = re.compile(r"(.*?)(?:(?:\t| (?=\d{4}-\d\d-\d\d \d\d:\d\d:\d\d))(.*))?",
 _ABSENT = re.compile(r"1970-01-01|1969-12-31|\w{3} \w{3} .{11} 19(?:70|69)|\((?:nonexistent|revision 0)\)")
 _NOTICES = (b"Binary file", b"Files ", b"File ", b"Symbolic links ", b"Only in ", b"Submodule ", b"Cannot d")
 _DIFFER = re.compile(r"(Binary files|Files|Symbolic links) (.+) differ")
-_OTHER_KIND = re.compile(r"File (.+?) is a [a-z ]{1,30} while file (.+) is a [a-z ]{1,30}")
+_OTHER_KIND = re.compile(r"File (?>(.+?) is a [a-z ]{1,30}? while file )(.+) is a [a-z ]{1,30}")
 _SUBMODULE = re.compile(r"Submodule (.+) ([0-9a-f]{7,64})\.{2,3}([0-9a-f]{7,64})(?: \([a-z ]+\))?:?")
 
 

@@ -10,7 +10,7 @@ MAX_DIFF_LINES = 500_000
 MAX_LINE_BYTES = 4 * MEGABYTE
 MAX_FILES = 20_000
 MAX_HEADER_BYTES = 10_000
-MAX_FILE_BYTES = 16 * MEGABYTE  # a larger file is never loaded, so it counts as binary
+MAX_FILE_BYTES = 8 * MEGABYTE  # a larger file is never loaded, so it counts as binary
 MAX_UNTRACKED_BYTES = 256 * MEGABYTE
 SEARCH_SECONDS = 10.0
 

@@ -9,6 +9,7 @@ from pr_debate.change.git import Repository
 from pr_debate.change.limits import check_size
 from pr_debate.change.names import quote
 from pr_debate.change.patterns import matches
+from pr_debate.change.series import oldest_first
 from pr_debate.change.shown import ShownSnapshot
 from pr_debate.change.since import since
 from pr_debate.change.text import decode, is_binary, narrow, split_lines
@@ -96,7 +97,7 @@ def _open(source: Source, repo: Repository | None, files: tuple[FileDiff, ...] |
     if files is None and source.diff is not None:
         files = read_diff(source.diff.encode())
     if not repo or not source.head:
-        series = patch.oldest_first(files or ())
+        series = oldest_first(files or ())
         return Change(source, files or (), ShownSnapshot(patch.undone(series)), ShownSnapshot(series))
     head = repo.snapshot(source.head)
     if source.kind == "none":
@@ -114,7 +115,7 @@ def _state(repo: Repository, ref: str | None) -> str:
 def _sides(repo: Repository, files: Sequence[FileDiff]) -> tuple[str | None, str | None]:
     """The trees before and after `files`, if the work tree is one of them."""
     here = repo.snapshot(trees.work_tree(repo))
-    series = patch.oldest_first(files)
+    series = oldest_first(files)
     # Lines added at the end of a file leave the old side matching too, and removed ones the new side.
     # So first try the side that has more lines to check.
     grows = sum(len(file.lines("+")) - len(file.lines("-")) for file in files) >= 0

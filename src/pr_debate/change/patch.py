@@ -1,7 +1,7 @@
-"""Works out one side of a diff from the other, through every commit of a series."""
+"""Works out one side of a diff from the other, and hunks from changed lines."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -12,19 +12,23 @@ from pr_debate.change.types import SUBMODULE, SYMLINK, FileDiff, Hunk, Line
 Edit = tuple[str, bytes | str] | None  # a mode with content or an object id; None for no file
 
 _OPPOSITE: dict[str, Literal[" ", "+", "-"]] = {" ": " ", "+": "-", "-": "+"}
+_CONTEXT = 3
 _MODES = ("100644", "100755", SYMLINK, SUBMODULE)
 
 
 class LineMap:
     """Where the lines that some hunks leave alone end up."""
 
-    def __init__(self, hunks: Iterable[Hunk]) -> None:
-        lines = [line for hunk in hunks for line in hunk.lines]
-        self.removed = {line.old for line in lines if line.old and line.mark == "-"}
-        self.added = {line.new for line in lines if line.new and line.mark == "+"}
+    def __init__(self, removed: set[int], added: set[int]) -> None:
+        self.removed, self.added = removed, added
         self._sorted = sorted(self.removed), sorted(self.added)
         # For each changed line, its place among the lines that stay.
         self._ranks = [[number - i for i, number in enumerate(side)] for side in self._sorted]
+
+    @classmethod
+    def of(cls, hunks: Iterable[Hunk]) -> "LineMap":
+        changed = [line for hunk in hunks for line in hunk.lines if line.mark != " "]
+        return cls({line.old for line in changed if line.old}, {line.new for line in changed if line.new})
 
     def forward(self, old: int | None) -> int | None:
         return None if old is None or old in self.removed else self._carry(old, 0)
@@ -37,17 +41,27 @@ class LineMap:
         return rank + bisect_right(self._ranks[1 - side], rank)
 
 
-def oldest_first(files: Sequence[FileDiff]) -> Sequence[FileDiff]:
-    """Mails come oldest first and `git log -p` newest first. A path's blob ids tell which this is."""
-    seen: dict[str, tuple[str, str]] = {}
-    for file in files:
-        if file.blobs:
-            if earlier := seen.get(file.path):
-                follows, precedes = earlier[1] == file.blobs[0], earlier[0] == file.blobs[1]
-                if follows != precedes:
-                    return files if follows else files[::-1]
-            seen[file.path] = file.blobs
-    return files
+def hunks_of(
+    head: Sequence[str | None], added: Mapping[int, str], removed: Mapping[int, Sequence[str]]
+) -> tuple[Hunk, ...]:
+    """Hunks that make `head` by adding these lines, and removing those that follow each key's line."""
+    near = {n for number in added for n in range(number - _CONTEXT, number + _CONTEXT + 1)}
+    near |= {n for number in removed for n in range(number - _CONTEXT + 1, number + _CONTEXT + 1)}
+    runs: list[list[Line]] = []
+    shift = 0  # from a new number to the old one
+    for number in sorted(near):
+        text = head[number - 1] if 0 < number <= len(head) else None
+        if number - 1 not in near or (text is None and number not in added):
+            runs.append([])
+        if number in added:
+            runs[-1].append(Line("+", None, number, added[number]))
+            shift -= 1
+        elif text is not None:
+            runs[-1].append(Line(" ", number + shift, number, text))
+        for gone in removed.get(number, ()):
+            shift += 1
+            runs[-1].append(Line("-", number + shift, None, gone))
+    return tuple(Hunk(tuple(run)) for run in runs if any(line.mark != " " for line in run))
 
 
 def undone(files: Sequence[FileDiff]) -> list[FileDiff]:
@@ -110,7 +124,7 @@ def _patched(content: bytes, file: FileDiff) -> bytes | None:
             line.old > len(old) or decode(old[line.old - 1]).rstrip("\r") != line.text.rstrip("\r")
         ):
             return None
-    moves = LineMap(file.hunks)
+    moves = LineMap.of(file.hunks)
     new = {place: text for number, text in enumerate(old, 1) if (place := moves.forward(number))}
     ending = b"\r" if old and old[0].endswith(b"\r") else b""
     new |= {line.new: line.text.encode() + ending for line in file.lines("+") if line.new}

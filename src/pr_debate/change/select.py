@@ -8,6 +8,7 @@ from dataclasses import replace
 from pr_debate.change.limits import MAX_FILE_BYTES, MEGABYTE
 from pr_debate.change.patterns import decide, matches
 from pr_debate.change.rules import Attributes, left_out_by_path
+from pr_debate.change.series import histories, squash
 from pr_debate.change.store import compare
 from pr_debate.change.text import decode, is_binary, narrow
 from pr_debate.change.types import SUBMODULE, SYMLINK, Change, FileDiff, Skipped, Snapshot
@@ -38,12 +39,16 @@ def select(
 ) -> tuple[Change, tuple[Skipped, ...]]:
     """The change with only the files to read, and each other file with its reason.
 
-    `attributes` is the default branch's `.gitattributes`.
+    `attributes` is the default branch's `.gitattributes`. A file that several commits of a diff change comes
+    back once, with their net change, so that its line numbers hold in the snapshots.
     """
     rules = _PathRules(ignore, Attributes(attributes), report_dir)
     kept, skipped = [], []
-    for file in change.files:
-        if reason := rules.excuse(file) or (not rules.wanted(file.path) and _content_excuse(change, file)):
+    for history in histories(change.files):
+        if not (file := squash(history, change.head)):
+            fault = "the diff changes it more than once, in ways that do not fit; pass one diff of it"
+            skipped.append(Skipped(path=history[-1].path, reason=fault, gap=True))
+        elif reason := _excuse(change, file, rules):
             skipped.append(Skipped(path=file.path, reason=reason))
         elif isinstance(readable := _readable(change, file), str):
             skipped.append(Skipped(path=file.path, reason=readable, gap=True))
@@ -83,6 +88,10 @@ class _PathRules:
             return f"{marked}, by .gitattributes"
         reason = left_out_by_path(path)
         return None if reason in said else reason
+
+
+def _excuse(change: Change, file: FileDiff, rules: _PathRules) -> str | None:
+    return rules.excuse(file) or (None if rules.wanted(file.path) else _content_excuse(change, file))
 
 
 def _content_excuse(change: Change, file: FileDiff) -> str | None:

@@ -5,10 +5,10 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
 from pr_debate.change import limits, search
 from pr_debate.change.patch import LineMap
-from pr_debate.change.patterns import matches
 from pr_debate.change.types import FileDiff, Hit
 
 # Python cannot interrupt a regular expression, so a model's runs in a process that can be killed.
@@ -40,7 +40,7 @@ class ShownSnapshot:
         if file.binary or file.withheld:
             self._known[file.path] = {}
             return
-        moves = LineMap(file.hunks)
+        moves = LineMap.of(file.hunks)
         known = {place: text for number, text in before.items() if (place := moves.forward(number))}
         known |= {line.new: line.text for hunk in file.hunks for line in hunk.lines if line.new}
         self._known[file.path] = known
@@ -89,13 +89,13 @@ class ShownSnapshot:
         return search.first((line for line in lines if find(line.text)), limit, per_file)
 
     def _under(self, under: str) -> list[str]:
-        glob = search.is_glob(under)
-        if glob and under.count("*") > 6:  # each one multiplies the time that a miss takes
-            raise ValueError("The glob has too many wildcards. Use a simpler one.")
+        # Looser than git's globs, as `*` crosses folders, but fnmatch cannot be made to backtrack for ever.
+        glob = under.replace("**/", "*")
+        globs = (glob, f"{glob}/*", glob if "/" in under else f"*/{glob}") if search.is_glob(under) else ()
         return [
             path
             for path in self.paths()
-            if not under or f"{path}/".startswith(f"{under}/") or (glob and matches([under], path))
+            if not under or f"{path}/".startswith(f"{under}/") or any(fnmatchcase(path, g) for g in globs)
         ]
 
 

@@ -4,25 +4,24 @@ A file has four versions: at the old base, the old head, the base and the head. 
 heads is the author's, unless it can be traced, line by line, to a difference between the bases.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pr_debate.change.git import Repository
-from pr_debate.change.patch import LineMap
+from pr_debate.change.patch import LineMap, hunks_of
 from pr_debate.change.snapshot import GitSnapshot
 from pr_debate.change.store import compare
 from pr_debate.change.text import is_binary, narrow
 from pr_debate.change.types import Change, FileDiff, Hunk, Line
 
-TAKEN_BACK = "changed since the last review; removed lines are numbered as they were then"
-
 
 def since(repo: Repository, change: Change, old_base: str, old_head: str) -> tuple[FileDiff, ...] | None:
     """The files and hunks of `change` that differ from `old_base..old_head`; None if those are not here.
 
-    What the pull request did then and no longer does is in no hunk of `change`. It gets hunks of its own,
-    headed `TAKEN_BACK`, in files that `change` may not list.
+    What the pull request did then and no longer does is in no hunk of `change`. A file where that happened,
+    which `change` may not list, shows the author's edits since then instead: its old side is the head with
+    those edits undone, not the base.
     """
     base, head = change.source.base, change.source.head
     if not (base and head and repo.has(old_base) and repo.has(old_head)):
@@ -61,7 +60,10 @@ class _Versions:
         if file.binary:
             same = self.old_head.entries.get(old.path) == self.head.entries.get(file.path)
             return None if same and not reshaped else file
-        hunks = self._hunks(old, file)
+        trace = self._trace(old, file)
+        if (hunks := trace.subset()) is None:
+            status = "modified" if file.status == "added" else file.status
+            return replace(file, status=status, hunks=trace.edits(self.head.lines(file.path) or ()))
         return replace(file, hunks=hunks) if hunks or reshaped else None
 
     def taken_back(self, old: FileDiff) -> FileDiff | None:
@@ -81,16 +83,16 @@ class _Versions:
             return None
         if not (_is_text(self.old_head, old.path) and _is_text(self.head, path)):
             return replace(file, binary=True)
-        hunks = self._hunks(old, FileDiff(path, "modified"))
+        hunks = self._trace(old, FileDiff(path, "modified")).edits(self.head.lines(path) or ())
         return (
             replace(file, hunks=hunks) if hunks or file.status != "modified" or _mode_change(file) else None
         )
 
-    def _hunks(self, old: FileDiff, file: FileDiff) -> tuple[Hunk, ...]:
+    def _trace(self, old: FileDiff, file: FileDiff) -> "_Trace":
         between_heads = _compare(self.old_head, old.path, self.head, file.path)
         between_bases = _compare(self.old_base, _source(old), self.base, _source(file))
         before = _compare(self.old_base, _source(old), self.old_head, old.path) if old.binary else old.hunks
-        return _Trace(before, file.hunks, between_heads, between_bases).hunks()
+        return _Trace(before, file.hunks, between_heads, between_bases)
 
 
 class _Trace:
@@ -100,21 +102,27 @@ class _Trace:
         self, before: Sequence[Hunk], now: Sequence[Hunk], heads: Sequence[Hunk], bases: Sequence[Hunk]
     ) -> None:
         self._now_hunks, self._head_hunks = now, heads
-        self._before, self._now, self._heads, self._bases = map(LineMap, (before, now, heads, bases))
+        self._before, self._now, self._heads, self._bases = map(LineMap.of, (before, now, heads, bases))
         own = self._authors_lines(heads, bases)
         self._added = {line.new for line in own if line.new}
         self._removed = {line.old for line in own if line.old}
 
-    def hunks(self) -> tuple[Hunk, ...]:
-        kept = [hunk for hunk in self._now_hunks if any(map(self._is_fresh, hunk.lines))]
-        shown = [line for hunk in kept for line in hunk.lines]
-        added = self._added - {line.new for line in shown if line.mark == "+"}
-        removed = self._removed - {self._at_old_head(line.old) for line in shown if line.mark == "-"}
-        for hunk in self._head_hunks:
-            lines = tuple(_narrowed(hunk, added, removed))
-            if any(line.mark != " " for line in lines):
-                kept.append(Hunk(lines, TAKEN_BACK))
-        return tuple(sorted(kept, key=lambda hunk: next((line.new for line in hunk.lines if line.new), 0)))
+    def subset(self) -> tuple[Hunk, ...] | None:
+        """The present hunks that hold the author's edits, or None if some edit is in none of them."""
+        kept = tuple(hunk for hunk in self._now_hunks if any(map(self._is_fresh, hunk.lines)))
+        shown = list(_changed(kept))
+        added, removed = {line.new for line in shown}, {self._at_old_head(line.old) for line in shown}
+        return kept if self._added <= added and self._removed <= removed else None
+
+    def edits(self, head: Sequence[str | None]) -> tuple[Hunk, ...]:
+        """The author's edits, as hunks of their own."""
+        own = [(n, x) for n, x in _placed(self._head_hunks) if x.new in self._added or x.old in self._removed]
+        own += [(n, line) for n, line in _placed(self._now_hunks) if self._undoes_base(line)]
+        removed = defaultdict(list)
+        for after, line in own:
+            if line.mark == "-":
+                removed[after].append(line.text)
+        return hunks_of(head, {line.new: line.text for _, line in own if line.new}, removed)
 
     def _authors_lines(self, heads: Sequence[Hunk], bases: Sequence[Hunk]) -> list[Line]:
         spare = Counter((line.mark, line.text) for line in _changed(bases))
@@ -137,27 +145,27 @@ class _Trace:
         return own
 
     def _is_fresh(self, line: Line) -> bool:
-        """The second test in each case finds a merge that undid the base branch's work."""
+        own = line.new in self._added or self._at_old_head(line.old) in self._removed
+        return line.mark != " " and (own or self._undoes_base(line))
+
+    def _undoes_base(self, line: Line) -> bool:
+        """Whether a merge threw the base branch's work away here, which leaves the two heads alike."""
         if line.mark == "+":
-            return (
-                line.new in self._added
-                or self._before.back(self._heads.back(line.new)) in self._bases.removed
-            )
-        return line.mark == "-" and (
-            self._at_old_head(line.old) in self._removed or line.old in self._bases.added
-        )
+            return self._before.back(self._heads.back(line.new)) in self._bases.removed
+        return line.old in self._bases.added
 
     def _at_old_head(self, base_line: int | None) -> int | None:
         return self._before.forward(self._bases.back(base_line))
 
 
-def _narrowed(hunk: Hunk, added: set[int], removed: set[int]) -> Iterator[Line]:
-    """The hunk with only these changes marked."""
-    for line in hunk.lines:
-        if line.mark == "+" and line.new not in added:
-            yield line._replace(mark=" ")
-        elif line.mark != "-" or line.old in removed:
-            yield line
+def _placed(hunks: Sequence[Hunk]) -> Iterator[tuple[int, Line]]:
+    """Each changed line, after the number of the last line before it on the new side."""
+    for hunk in hunks:
+        after = 0
+        for line in hunk.lines:
+            if line.mark != " ":
+                yield after, line
+            after = line.new or after
 
 
 def _changed(hunks: Sequence[Hunk]) -> Iterator[Line]:

@@ -1,8 +1,10 @@
 """Bytes to lines, in the one way that diffs and snapshots share, so that their line numbers agree."""
 
 import codecs
+import re
 
 _SAMPLE = 8000  # as much as git looks at to tell binary from text
+_NOT_PLAIN = re.compile(r"[^\t\r\n -~]+")
 
 
 def is_binary(data: bytes) -> bool:
@@ -22,7 +24,7 @@ def wide_encoding(data: bytes) -> str | None:
             text = codecs.getincrementaldecoder(codec)().decode(sample)
         except UnicodeDecodeError:
             continue
-        plain = sum(" " <= char <= "~" or char in "\t\r\n" for char in text)
+        plain = len(_NOT_PLAIN.sub("", text))
         if "\0" not in text and plain > len(text) * (0.25 if text.startswith("\ufeff") else 0.9):
             return codec
     return None
