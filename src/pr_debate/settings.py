@@ -217,6 +217,18 @@ def _is_empty(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
+def json_schema() -> dict[str, Any]:
+    """The settings file's schema, for editors."""
+    schema = Settings.model_json_schema()
+    for table in (schema, *schema["$defs"].values()):
+        for key, field in table["properties"].items():
+            # TOML has no null: a key is unset by leaving it out.
+            kinds = [kind for kind in field.pop("anyOf", ()) if kind != {"type": "null"}]
+            merged = field | (kinds[0] if kinds else {})
+            table["properties"][key] = {k: v for k, v in merged.items() if k != "title" and v is not None}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
+
+
 T = TypeVar("T", bound=BaseModel)
 
 

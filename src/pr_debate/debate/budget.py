@@ -59,6 +59,15 @@ class Budget:
             return None
         return max(0.0, self._minutes * 60 * share - (time.monotonic() - self._began))
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stops the clock, while a person thinks."""
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self._began += time.monotonic() - began
+
     def out_of_time(self) -> LimitReached:
         return LimitReached(f"the deadline of {self._minutes:g} minutes does not reach it. Raise `deadline`.")
 

@@ -11,6 +11,7 @@ from pr_debate.errors import DebateError
 from pr_debate.models.base import Model, ModelError, ModelSpec, Reply, Request, Usage
 
 BACKOFF_SECONDS = (1.0, 3.0, 8.0)
+_RETRIES_AT_ONCE = 5  # an adapter may change its request several times to suit a server
 _LONGEST_WAIT = 90.0
 _OPTIONAL_TIMEOUT = 90.0  # work that the verdict does not need must not hold it up for long
 _WORTH_WARMING = 6_000  # characters; a shorter prefix saves less than the extra call costs
@@ -83,12 +84,12 @@ class Caller:
         def once(grant: Grant) -> Reply:
             return self._conversation.send(grant.output_tokens, self._seconds(grant), use_tools=use_tools)
 
-        delays = iter(self._delays)
+        delays, at_once = iter(self._delays), iter([0.0] * _RETRIES_AT_ONCE)
         while True:
             try:
                 reply = self._spend(self.output_tokens, once, lambda reply: reply.usage)
             except ModelError as error:
-                self._wait_to_retry(error, next(delays, None))
+                self._wait_to_retry(error, next(at_once if error.retry_after == 0 else delays, None))
             else:
                 self._input_tokens = reply.usage.input_tokens + reply.usage.output_tokens
                 return reply

@@ -190,7 +190,8 @@ class Prompter:
 def _hear(turns: Sequence[Turn], swapped: bool, *, with_redirects: bool) -> list[Said]:
     spoken = [t for t in turns if t.what and (with_redirects or t.type != "redirect")]
     if swapped and all(turn.key.subject == TOPIC for turn in spoken):
-        spoken = sorted(spoken[::-1], key=lambda turn: turn.key.round)
+        spoken.reverse()
+        spoken.sort(key=lambda turn: turn.key.round)
     return [
         Said(
             speaker=turn.key.seat if turn.key.subject == TOPIC else f"{turn.key.seat} on {turn.key.subject}",

@@ -206,7 +206,7 @@ def _requoted(first: Answer, second: Answer) -> Answer:
 
 
 def _quotable(evidence: Sequence[Evidence]) -> dict[str, list[str]]:
-    lines = (re.sub(r"^[\s\d|:+-]*", "", line).strip() for item in evidence for line in item.text.split("\n"))
+    lines = (re.sub(r"^\s*(\d+[ +-]\||[+-])?", "", line).strip() for item in evidence for line in item.text.split("\n"))
     quotes = list(dict.fromkeys(line for line in lines if re.search(r"\w\w", line)))
     return {"path": list({item.path: None for item in evidence}), "quote": quotes} if quotes else {}
 

@@ -1,6 +1,7 @@
 """Runs debates under one budget, with the debates that follow from them, and keeps their documents."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -79,6 +80,10 @@ class Runner:
     def stopping(self) -> bool:
         """Whether a signal has ended a debate, so that no other should begin."""
         return self._board is not None and self._board.stopping.is_set()
+
+    def paused(self) -> AbstractContextManager[None]:
+        """Time spent inside does not count toward the deadline."""
+        return self._board.budget.paused() if self._board else nullcontext()
 
     def plan(self, job: Job, *, need_keys: bool = True) -> Started:
         """Raises UsageError for whatever is wrong with `job`, the models included. Spends nothing."""

@@ -1,0 +1,149 @@
+"""The commands and their options. Values are checked by the settings model, as all settings are."""
+
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace, RawDescriptionHelpFormatter
+from typing import Any
+
+from pr_debate import __version__
+
+_SETTING = "setting:"
+_EXIT_CODES = """\
+exit codes:
+  0  pass, answered or skipped     3  incomplete: required work failed or was cut short
+  1  changes_requested             4  needs_human: a finding is disputed, or a debate waits
+  2  bad usage, settings or input; nothing was spent"""
+
+
+def settings_in(args: Namespace) -> dict[str, Any]:
+    """The settings that were given as flags."""
+    given = {k.removeprefix(_SETTING): v for k, v in vars(args).items() if k.startswith(_SETTING)}
+    # Repeated flags join as lines, so that each may also hold a list.
+    repeated = {key: "\n".join(value) for key, value in given.items() if isinstance(value, list)}
+    whole = {key: given[key] for key in ("options", "stances") if given.get(key)}
+    return {key: value for key, value in (given | repeated | whole).items() if value is not None}
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser(
+        prog="pr-debate",
+        description="Puts a change or a decision on trial: critics accuse, a refuter answers, "
+        "and a judge\nof another model family rules.",
+        epilog=_EXIT_CODES,
+        formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    top.add_argument("--version", action="version", version=f"pr-debate {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, run: str, summary: str, *groups: Any) -> ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        sub.set_defaults(run=run)
+        for add in groups:
+            add(sub)
+        return sub
+
+    debating = (_json, _repo, _change, _debate, _models, _limits)
+    review = command("review", "debates:review", "Review a change; by default, the work tree.", *debating)
+    review.set_defaults(topic=None)
+    ask = command("ask", "debates:ask", "Debate a question, a topic or a file.", *debating)
+    ask.add_argument("topic", metavar="TOPIC", help="the text, or the name of a file")
+    for sub in (review, ask):
+        sub.add_argument("--post", action="store_true", help="with --pr, post the result on the pull request")
+        sub.add_argument("-y", "--yes", action="store_true", help="ask nothing at the terminal")
+    summary = "Show what would be read, the cast and the cost. Calls no model."
+    inspect = command("inspect", "debates:inspect", summary, *debating)
+    inspect.add_argument("topic", metavar="TOPIC", nargs="?", help="inspect `ask TOPIC`, not a review")
+
+    resume = command("resume", "debates:resume", "Continue a debate from its log.", _json, _repo, _limits)
+    _word(resume)
+    render = command("render", "debates:render", "Write a debate's documents again from its log.", _json)
+    for sub in (resume, render):
+        sub.add_argument("directory", metavar="DIR", help="a <timestamp>_debate directory")
+
+    command("formats", "project:formats", "List the formats, a team's own included.", _json, _repo)
+    init = command("init", "project:init", "Write a workflow and a settings file.", _repo)
+    init.add_argument("--action", metavar="OWNER/REPO@REF", help="where the workflow finds the Action")
+    init.add_argument("--force", action="store_true", help="replace files that exist")
+    summary = "Check git, the settings, the models and the GitHub token."
+    command("doctor", "doctor:doctor", summary, _repo, _models)
+    command("action", "", "Run as the GitHub Action. This is the container's entry point.")
+    return top
+
+
+def _setting(group: Any, *flags: str, name: str = "", **options: Any) -> None:
+    group.add_argument(*flags, dest=_SETTING + (name or flags[-1][2:]), default=None, **options)
+
+
+def _json(sub: ArgumentParser) -> None:
+    sub.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def _repo(sub: ArgumentParser) -> None:
+    group = sub.add_mutually_exclusive_group()
+    group.add_argument("--repo", metavar="DIR", help="the repository (default: the current one, if any)")
+    group.add_argument("--no-repo", action="store_true", help="read no repository and no settings file")
+
+
+def _change(sub: ArgumentParser) -> None:
+    group = sub.add_argument_group("the change")
+    one = group.add_mutually_exclusive_group()
+    one.add_argument("--diff", metavar="FILE", help="a diff; - reads standard input")
+    one.add_argument("--base", metavar="REF", help="the commits since the merge base with REF")
+    one.add_argument("--pr", metavar="URL", help="a pull request")
+    one.add_argument("--paths", metavar="PATTERN", action="append", help="files as they stand; repeatable")
+    group.add_argument("--head", metavar="REF", help="the last commit (default: HEAD)")
+    _setting(group, "--ignore", metavar="PATTERN", action="append", help="files to leave out; repeatable")
+
+
+def _debate(sub: ArgumentParser) -> None:
+    group = sub.add_argument_group("the debate")
+    _setting(group, "-m", "--mode", metavar="NAME", help="the format; see `pr-debate formats`")
+    _setting(group, "-n", "--agents", metavar="2-5", help="how many debaters (default: 3)")
+    _setting(group, "-r", "--rounds", metavar="1-10", help="the most rounds (default: the format's)")
+    _setting(group, "--focus", metavar="POINT", action="append", help="what to attend to most; repeatable")
+    _setting(group, "--block-on", metavar="SEVERITY", help="the least that requests changes (default: major)")
+    _setting(group, "--review", action="store_true", help="run a critic debate over the decision")
+    _setting(group, "--step", action="store_true", help="wait for you after each round")
+    _setting(group, "--synthesis", action="store_true", help="end with a round on common ground")
+    _setting(group, "--web", action=BooleanOptionalAction, help="search the web (default: for open topics)")
+    _setting(group, "--both-orders", action=BooleanOptionalAction, help="judge two sides twice (default)")
+    for flag, name, metavar, what in (
+        ("--option", "options", "NAME", "an option to choose among"),
+        ("--archetype", "archetypes", "NAME", "a debater's archetype, in seat order"),
+        ("--stance", "stances", "SEAT=TEXT", "what a seat argues"),
+        ("--team", "teams", "NAME", "a team that takes part"),
+    ):
+        _setting(group, flag, name=name, metavar=metavar, action="append", help=f"{what}; repeatable")
+    _setting(group, "--report-dir", metavar="DIR", help="where reports go (default: .debate/reports)")
+
+
+def _models(sub: ArgumentParser) -> None:
+    group = sub.add_argument_group("models, as PROVIDER:NAME (anthropic, openai, compatible or local)")
+    _setting(group, "--debater", metavar="MODEL", action="append", help="repeat it to mix models")
+    _setting(group, "--judge", metavar="MODEL", help="of another family than every debater, or `human`")
+    _setting(group, "--allow-same-family", action="store_true", help="let the judge share a family")
+    unknown = "the family of an unknown model"
+    _setting(group, "--family", name="families", metavar="MODEL=FAMILY", action="append", help=unknown)
+    _setting(group, "--context-tokens", metavar="N", help="the models' context window")
+
+
+def _limits(sub: ArgumentParser) -> None:
+    group = sub.add_argument_group("limits of this run")
+    _setting(group, "--max-cost", metavar="USD", help="retries included (default: 5)")
+    _setting(group, "--max-tokens", metavar="N", help="for models with no known price (default: 2,000,000)")
+    _setting(group, "--deadline", metavar="MINUTES", help="(default: 15, or none for embedded models)")
+    _setting(group, "--call-timeout", metavar="SECONDS", help="for one answer (default: 300)")
+    _setting(group, "--concurrency", metavar="N", help="turns at once (default: 8)")
+
+
+def _word(sub: ArgumentParser) -> None:
+    group = sub.add_argument_group("for a debate that waits")
+    one = group.add_mutually_exclusive_group()
+    for action, what in (
+        ("continue", "go on to the next round"),
+        ("synthesize", "hold a round on common ground, then decide"),
+        ("conclude", "go to the decision"),
+    ):
+        one.add_argument(f"--{action}", dest="action", action="store_const", const=action, help=what)
+    one.add_argument("--rule", metavar="RULING", help="your ruling, as the judge")
+    group.add_argument("--note", metavar="TEXT", default="", help="a note for the debaters")
+    sub.add_argument("-y", "--yes", action="store_true", help="ask nothing at the terminal")

@@ -1,0 +1,132 @@
+"""The commands that run, continue or show a debate. Each returns the exit code."""
+
+import os
+import sys
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+from rich.console import Console
+
+from pr_debate.change.diff import describe
+from pr_debate.change.git import Repository
+from pr_debate.cli import interview
+from pr_debate.cli.arguments import settings_in
+from pr_debate.cli.output import Progress, from_here, print_json, print_result
+from pr_debate.cli.subject import open_subject, repository, team_of
+from pr_debate.debate.estimate import estimate
+from pr_debate.debate.log import LOG_NAME, Log
+from pr_debate.debate.people import Word
+from pr_debate.debate.state import State, fold
+from pr_debate.errors import UsageError
+from pr_debate.report import terminal
+from pr_debate.review import runner as running
+from pr_debate.review.runner import Result, Runner
+from pr_debate.review.team import Team
+from pr_debate.settings import Settings
+
+PERSON = "the terminal"  # logs are shared, so they do not name the machine's user
+
+
+def review(args: Namespace) -> int:
+    progress = Progress()
+    with open_subject(args) as subject:
+        job, runner = subject.job, _runner(subject.job.team, progress)
+        if job.topic is not None and _attended(args):
+            job = interview.confirm(job, runner, settings_in(args).keys(), progress.console)
+        with progress.live():
+            started = runner.plan(job)
+            reports = from_here(subject.reports)
+            keep_out = not reports.exists() and job.team.settings.report_dir == Settings().report_dir
+            done = runner.start(started, job.change, reports)
+            if keep_out:
+                # Reports made by hand would otherwise show up as untracked work.
+                (reports / ".gitignore").write_text("*\n")
+        done = _attend(args, runner, done, subject.repo, progress)
+        code = print_result(done, as_json=args.json)
+        if args.post and subject.pull_request:
+            progress.notify(f"Posted: {subject.pull_request.post(done)}")
+        return code
+
+
+ask = review  # a topic is the only difference
+
+
+def inspect(args: Namespace) -> int:
+    with open_subject(args) as subject:
+        job = subject.job
+        state = State(_runner(job.team, Progress()).plan(job, need_keys=False))
+        cost, found = estimate(state, job.change), state.started.discovery
+        if not args.json:
+            terminal.show_inspection(state, cost, Console())
+            return 0
+        print_json(
+            {
+                "files": [describe(file) for file in job.change.files],
+                "mode": state.format.name,
+                "mode_reason": state.started.mode_reason,
+                "options": state.started.options,
+                "coverage": {
+                    "reviewed": sorted({path for part in found.parts for path in part.paths}),
+                    "skipped": [file.model_dump() for file in found.skipped],
+                },
+                "parts": [part.model_dump() for part in found.parts],
+                "evidence": [item.model_dump(exclude={"text"}) for item in found.evidence],
+                "cast": [seat.model_dump() for seat in state.started.cast],
+                "estimate": cost.usage.model_dump() | {"per_finding_usd": cost.per_finding_usd},
+                "notes": found.notes,
+            }
+        )
+        return 0
+
+
+def resume(args: Namespace) -> int:
+    directory, progress = _directory(args.directory), Progress()
+    started = fold(Log(directory).read()).started
+    if args.note and not args.action:
+        raise UsageError("--note goes with --continue, --synthesize or --conclude. Add one.")
+    word = Word(args.action, args.note, PERSON) if args.action else None
+    word = word if args.rule is None else Word("rule", args.rule, PERSON)
+    with ExitStack() as stack:
+        repo = stack.enter_context(repository(args, directory))
+        runner = _runner(team_of(args, repo), progress)
+        if started.origin and started.source.head and not (repo and repo.has(started.source.head)):
+            from pr_debate.github.laptop import open_origin
+
+            repo = stack.enter_context(open_origin(started.origin, started.source, os.environ))
+        with progress.live():
+            done = runner.resume(directory, repo, word)
+        return print_result(_attend(args, runner, done, repo, progress), as_json=args.json)
+
+
+def render(args: Namespace) -> int:
+    """Its exit code says whether the documents were written, not what they say."""
+    print_result(running.render(_directory(args.directory)), as_json=args.json)
+    return 0
+
+
+def _directory(name: str) -> Path:
+    path = Path(name)
+    return path.parent if path.name == LOG_NAME else path
+
+
+def _runner(team: Team, progress: Progress) -> Runner:
+    return Runner(team, os.environ, embedded_fallback=True, notify=progress.notify, observe=progress.observe)
+
+
+def _attended(args: Namespace) -> bool:
+    return not args.yes and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _attend(
+    args: Namespace, runner: Runner, done: Result, repo: Repository | None, progress: Progress
+) -> Result:
+    """While the debate waits and a person is at the terminal, asks them."""
+    while done.outcome.wait and _attended(args):
+        with runner.paused():
+            word = interview.direct(done.outcome, PERSON, progress.console)
+        if word is None:
+            break
+        with progress.live():
+            done = runner.resume(done.directory, repo, word)
+    return done

@@ -1,0 +1,128 @@
+"""Checks a set-up piece by piece, and names the remedy for each fault."""
+
+import os
+import re
+import shutil
+import subprocess
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TypeVar
+
+from rich.console import Console
+from rich.text import Text
+
+from pr_debate.change.git import Repository
+from pr_debate.cli.subject import repository, team_of
+from pr_debate.errors import DebateError, UsageError
+from pr_debate.models import lineup
+from pr_debate.models.base import ModelSpec, Request
+from pr_debate.report import sanitize
+from pr_debate.review.team import Team
+
+T = TypeVar("T")
+
+_LEAST_GIT = (2, 31)  # takes configuration from the environment, which keeps the token out of arguments
+_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN")
+_PROBE = Request(
+    system="Answer in JSON.",
+    prefix="",
+    prompt="Set `ok` to true.",
+    schema={
+        "type": "object",
+        "properties": {"ok": {"type": "boolean"}},
+        "required": ["ok"],
+        "additionalProperties": False,
+    },
+)
+
+
+class _Checklist:
+    def __init__(self) -> None:
+        self.failed = False
+        self._console = Console(soft_wrap=True)
+
+    def say(self, mark: str, name: str, text: str) -> None:
+        style = {"ok": "green", "FAIL": "bold red"}.get(mark, "yellow")
+        self._console.print(
+            Text.assemble((f"{mark:<5}", style), (f"{name}: ", "bold"), sanitize.console(text))
+        )
+
+    def check(
+        self, name: str, probe: Callable[..., T], *args: object, show: Callable[[T], str] = str
+    ) -> T | None:
+        try:
+            found = probe(*args)
+        except DebateError as error:
+            self.failed = True
+            self.say("FAIL", name, str(error))
+            return None
+        self.say("ok", name, show(found))
+        return found
+
+
+def doctor(args: Namespace) -> int:
+    checks = _Checklist()
+    with ExitStack() as stack:
+        repo = stack.enter_context(repository(args)) if checks.check("git", _git) else None
+        team = checks.check(
+            "settings", _team, args, repo, show=lambda _: "valid, with every format and prompt"
+        )
+        cast = checks.check("family rule", _lineup, team, show=_families) if team else None
+        if team and cast:
+            for spec in dict.fromkeys(filter(None, (*cast.debaters, cast.judge))):
+                checks.check(str(spec), _call, spec, team, lambda text: checks.say("", "  ", text))
+        else:
+            checks.say("skip", "models", "mend the fault above first")
+        url = _github_url(repo)
+        if url and any(os.environ.get(name) for name in _TOKENS):
+            from pr_debate.github.laptop import check_access
+
+            checks.check("GitHub token", check_access, url, os.environ)
+        else:
+            missing = "set GITHUB_TOKEN" if url else "add a remote `origin` on GitHub"
+            checks.say("skip", "GitHub token", f"only `--pr` needs one; {missing} to have it checked")
+    return UsageError.exit_code if checks.failed else 0
+
+
+def _git() -> str:
+    if not shutil.which("git"):
+        raise UsageError("git is not on the PATH. Install it.")
+    version = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout.strip()
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _LEAST_GIT:
+        raise UsageError(f"{version} is too old. Install {'.'.join(map(str, _LEAST_GIT))} or later.")
+    return version
+
+
+def _team(args: Namespace, repo: Repository | None) -> Team:
+    team = team_of(args, repo)
+    team.library.formats()
+    if team.settings.mode:
+        team.library.format(team.settings.mode)
+    return team
+
+
+def _lineup(team: Team) -> lineup.Lineup:
+    return lineup.choose(team.settings, os.environ, embedded_fallback=True)
+
+
+def _families(cast: lineup.Lineup) -> str:
+    debaters = " and ".join(dict.fromkeys(spec.family for spec in cast.debaters))
+    waived = ", which `allow-same-family` permits" if cast.same_family else ""
+    return f"{debaters} debates, and {cast.judge.family if cast.judge else 'a person'} judges{waived}"
+
+
+def _call(spec: ModelSpec, team: Team, notify: Callable[[str], None]) -> str:
+    reply = lineup.connect(spec, team.settings, os.environ, notify).open(_PROBE).send(1_000, 60)
+    if reply.stop != "done" or '"ok"' not in reply.text:
+        raise DebateError(
+            f"it gave no structured answer ({reply.stop}). Choose a model that follows a schema."
+        )
+    return f"answered, in {reply.usage.input_tokens + reply.usage.output_tokens} tokens"
+
+
+def _github_url(repo: Repository | None) -> str | None:
+    remote = repo.git.text("config", "--get", "remote.origin.url", ok=(0, 1)) if repo else ""
+    web = re.fullmatch(r"(https?://)(?:[^/@]*@)?(.+?)(?:\.git)?/?", remote)
+    ssh = re.fullmatch(r"(?:ssh://)?[\w.-]+@([\w.-]+)(?::\d+/|[:/])(.+?)(?:\.git)?/?", remote)
+    return f"{web[1]}{web[2]}" if web else f"https://{ssh[1]}/{ssh[2]}" if ssh else None

@@ -1,0 +1,62 @@
+"""Results go to stdout, and progress to stderr."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from pr_debate.debate.events import Event, Failed, Key, Turn
+from pr_debate.debate.schedule import Task
+from pr_debate.debate.state import State
+from pr_debate.report import result, sanitize, terminal
+from pr_debate.review.runner import Result
+
+
+def print_json(data: Any) -> None:
+    # The Actions runner obeys `##[` anywhere in a line; the escape reads back as the same text.
+    print(json.dumps(data, indent=2).replace("##[", "##\\u005b"))
+
+
+def print_result(done: Result, *, as_json: bool) -> int:
+    """Returns the exit code."""
+    if as_json:
+        print_json(result.as_json(done.outcome, str(done.directory)))
+    else:
+        terminal.show(done.outcome, str(done.directory), Console())
+    return done.outcome.exit_code
+
+
+def from_here(path: Path) -> Path:
+    """The shortest way to name `path` to someone in the current directory."""
+    whole = path.absolute()
+    return whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole
+
+
+class Progress:
+    """A line for each event, and at a terminal a spinner that names who is speaking."""
+
+    def __init__(self) -> None:
+        self.console = Console(stderr=True, highlight=False)
+        self._status = self.console.status("Reading the evidence")
+        self._speaking: dict[Key, str] = {}
+
+    @contextmanager
+    def live(self) -> Iterator[None]:
+        with self._status:
+            yield
+
+    def notify(self, message: str) -> None:
+        self.console.print(Text(sanitize.console(message), style="dim"), soft_wrap=True)
+
+    def observe(self, state: State, event: Event | Task | None) -> None:
+        if isinstance(event, Task):
+            self._speaking[event.key] = f"{event.seat.name} ({event.phase.name})"
+        elif event and (line := terminal.progress_line(state, event)):
+            self.console.print(line, soft_wrap=not self.console.is_terminal)
+        if isinstance(event, Turn | Failed):
+            self._speaking.pop(event.key, None)
+        self._status.update(Text(", ".join(dict.fromkeys(self._speaking.values())) or "Working"))
