@@ -177,6 +177,8 @@ def test_blank_input_has_no_files(data):
         (b"1c1\n< old\n---\n> new\n", "not a diff"),
         (b"Only in b: x\n", "diff -ruN"),
         (bytes(range(256)), "not a diff"),
+        (wide(wide(PLAIN, "utf-16-le"), "utf-16-le"), "twice over"),
+        (encoded_mail(b"base64", base64.b64encode(PLAIN)[:-3]), "mail is truncated"),
     ],
 )
 def test_what_cannot_be_read_in_full_is_refused(data, cause):

@@ -6,7 +6,7 @@ import re
 from itertools import pairwise
 
 from pr_debate.change.limits import check_size
-from pr_debate.change.text import narrow
+from pr_debate.change.text import narrow, wide_encoding
 from pr_debate.errors import UsageError
 
 _MAIL_START = re.compile(rb"^From \S+ +\w{3} \w{3} [ \d]?\d \d\d:\d\d", re.MULTILINE)
@@ -52,6 +52,10 @@ def _unmarked(data: bytes) -> bytes:
     data = narrow(data)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # empty, or with little ASCII in it
         data = data.decode("utf-16", "replace").encode()
+    if wide_encoding(data):
+        raise UsageError(
+            "The diff was saved as UTF-16 twice over. Make it again with `git diff --output=FILE`."
+        )
     check_size(size=len(data), lines=data.count(b"\n"))
     return _MARKS.sub(b"", data) if codecs.BOM_UTF8 in data else data
 
