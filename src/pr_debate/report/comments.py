@@ -1,10 +1,34 @@
-"""What is posted on GitHub."""
+"""What is posted on GitHub: comments, job summaries and check runs. The hidden markers are added elsewhere."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 from pr_debate.debate.findings import Finding
 from pr_debate.debate.outcome import Outcome
-from pr_debate.report.sanitize import link, markdown, suggestion
+from pr_debate.redact import MASK
+from pr_debate.report import sanitize, wording
+from pr_debate.report.pages import page
+
+# The sections that give way to a limit, first to last.
+_DISPENSABLE = ("arguments", "skipped", "unverified", "settled", "details")
+
+
+@dataclass(frozen=True)
+class _Room:
+    """How much of a comment is shown."""
+
+    without: tuple[str, ...] = ()
+    rows: int = 200  # of any one list
+    chars: int = 1_500  # of any one text
+
+
+def _rooms() -> Iterator[_Room]:
+    for dropped in range(len(_DISPENSABLE)):
+        yield _Room(_DISPENSABLE[:dropped])
+    yield _Room(_DISPENSABLE[:-1], 50, 500)
+    for rows, chars in ((200, 500), (50, 300), (20, 200), (5, 200), (1, 100), (0, 100)):
+        yield _Room(_DISPENSABLE, rows, chars)
 
 
 def summary(
@@ -15,24 +39,60 @@ def summary(
     notices: Sequence[str] = (),
     limit: int,
 ) -> str:
-    lines = [outcome.reason, *outcome.caveats, *outcome.gaps, *outcome.notes, *notices]
-    lines += [f"{f.id} {f.status} {f.severity}: {f.title}" for f in outcome.findings]
-    body = "".join(f"- {markdown(line)}\n" for line in lines)
-    return f"## {title(outcome)}\n\n{link('Full report', report_url)}\n\n{body}"[:limit]
+    """A review. Findings in `unplaced` have no inline comment, and `notices` are problems in publishing."""
+    return _fitted("comment-review", outcome, report_url, unplaced, notices, limit)
 
 
 def answer(outcome: Outcome, *, report_url: str | None, notices: Sequence[str] = (), limit: int) -> str:
-    return summary(outcome, report_url=report_url, notices=notices, limit=limit)
+    """A debate on a question or a topic."""
+    every = [finding.id for finding in outcome.findings]
+    return _fitted("comment-answer", outcome, report_url, every, notices, limit)
+
+
+def _fitted(
+    name: str,
+    outcome: Outcome,
+    report_url: str | None,
+    unplaced: Collection[str],
+    notices: Sequence[str],
+    limit: int,
+) -> str:
+    """Renders less and less until it fits, so markup is never cut."""
+
+    def beside(directory: str | None) -> str | None:
+        url, replaced = re.subn(r"\d[\d-]*_debate(?=/|$)", lambda _: directory or "", report_url or "")
+        return url if replaced and directory else None
+
+    state = outcome.state
+    values = {"outcome": outcome, "state": state, "unplaced": unplaced, "notices": notices, "beside": beside}
+    for room in _rooms():
+        text = page(name, **values, report_url=report_url, room=room, shortened=room != _Room())
+        if len(text) <= limit:
+            return text
+    return f"{title(outcome)}. {sanitize.link('Full report', report_url) if report_url else ''}".strip()
 
 
 def inline(finding: Finding, *, suggest: bool) -> str:
-    fix = suggestion(finding.suggestion) if suggest and finding.suggestion else None
-    return f"**{finding.id}** {markdown(finding.title)}\n\n{fix or ''}"
+    """`suggest` says that the comment sits on exactly the accused lines, inside one hunk."""
+    fix, accused = finding.suggestion.removesuffix("\n"), finding.place.code
+    # Masked code is not the real code, so a replacement for it could commit the mask.
+    offered = suggest and fix.strip() and fix != accused and MASK not in fix + accused
+    suggestion = sanitize.suggestion(fix) if offered else None
+    return page("comment-inline", finding=finding, suggestion=suggestion, room=_Room())
 
 
 def ruling(finding: Finding) -> str:
-    return f"{finding.id} is {finding.status}. {markdown(finding.reasoning)}"
+    """The reply to an appeal or a dismissal."""
+    return page("comment-ruling", finding=finding, room=_Room())
 
 
 def title(outcome: Outcome) -> str:
-    return outcome.verdict.replace("_", " ").capitalize()
+    """For a check run. It holds no text from outside."""
+    live = (finding for finding in outcome.findings if finding.is_open or finding.status == "unheard")
+    unmet = sum(not question.satisfied for question in outcome.standing)
+    facts = (
+        wording.tally(live),
+        unmet and f"{wording.count(unmet, 'standing question')} not met",
+        outcome.gaps and wording.count(len(outcome.gaps), "gap"),
+    )
+    return ": ".join(filter(None, (wording.verdict(outcome), ", ".join(str(f) for f in facts if f))))

@@ -1,19 +1,72 @@
 """The four Markdown documents of a debate."""
 
+from dataclasses import dataclass, field
+
+from pr_debate.debate.events import Turn
 from pr_debate.debate.outcome import Outcome
-from pr_debate.report.comments import summary
-from pr_debate.report.sanitize import markdown
+from pr_debate.debate.state import State
+from pr_debate.discovery.types import Citation
+from pr_debate.report import course
+from pr_debate.report.pages import page
+from pr_debate.report.sanitize import clip
+
+NAMES = ("discovery.md", "decisions.md", "summary.md", "transcript.md")
+
+_SNIPPET_LINES, _LINE_CHARS = 30, 200
+_PASSAGE_CHARS = 2_000
+_ALL_SNIPPETS_CHARS = 200_000  # GitHub stops rendering a long file
+
+
+@dataclass
+class _Cited:
+    citation: Citation
+    by: list[str] = field(default_factory=list)
 
 
 def render(outcome: Outcome) -> dict[str, str]:
-    decided = summary(outcome, report_url=None, limit=1_000_000)
-    return {
-        "discovery.md": "".join(f"- {e.id} {markdown(e.path)}\n" for e in outcome.state.evidence.values()),
-        "decisions.md": decided,
-        "summary.md": markdown(outcome.summary.overview) if outcome.summary else decided,
-        "transcript.md": transcript(outcome),
-    }
+    state = outcome.state
+    values = {"outcome": outcome, "state": state}
+    pages = (
+        page("discovery", **values, snippets=_snippets(state), added=_added(state), snippet=_snippet),
+        page("decisions", **values, snippet=_snippet),
+        page("summary", **values),
+        transcript(outcome),
+    )
+    return dict(zip(NAMES, pages, strict=True))
 
 
 def transcript(outcome: Outcome) -> str:
-    return "".join(f"- {t.speaker}: {markdown(t.text)}\n" for t in outcome.state.turns.values() if t.what)
+    return page("transcript", outcome=outcome, state=outcome.state)
+
+
+def _snippet(text: str) -> str:
+    lines = text.split("\n")
+    more = [f"… {len(lines) - _SNIPPET_LINES:,} more lines"] if len(lines) > _SNIPPET_LINES + 1 else []
+    shown = lines[:_SNIPPET_LINES] if more else lines
+    return "\n".join([clip(line, _LINE_CHARS) if line[_LINE_CHARS:] else line for line in shown] + more)
+
+
+def _snippets(state: State) -> dict[str, str]:
+    """For as many exhibits as fit; the riskiest come first."""
+    snippets, room = {}, _ALL_SNIPPETS_CHARS
+    for item in state.evidence.values():
+        prose = item.kind in ("topic", "web")
+        snippets[item.id] = clip(item.text, _PASSAGE_CHARS) if prose else _snippet(item.text)
+        if (room := room - len(snippets[item.id])) < 0:
+            break
+    return snippets
+
+
+def _added(state: State) -> list[_Cited]:
+    """Verified quotations of code that no numbered exhibit shows."""
+    shown: dict[str, list[str]] = {}
+    for item in state.evidence.values():
+        shown.setdefault(item.path, []).append(item.text)
+    added: dict[tuple[str, int | None, str], _Cited] = {}
+    for turn in course.ordered(state):
+        for citation in turn.verified if isinstance(turn, Turn) else ():
+            lines, texts = citation.code.split("\n"), shown.get(citation.path, ())
+            if citation.side and not any(all(line.strip() in text for line in lines) for text in texts):
+                cited = added.setdefault((citation.path, citation.line, citation.code), _Cited(citation))
+                cited.by.append(turn.key.seat)
+    return list(added.values())

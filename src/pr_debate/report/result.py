@@ -1,6 +1,5 @@
 """The result for programs: what `--json` prints."""
 
-import json
 from typing import Any
 
 from pr_debate.debate.findings import Finding
@@ -65,11 +64,6 @@ def as_json(outcome: Outcome, report_dir: str | None) -> dict[str, Any]:
         "usage": _usage(state.usage, state.seconds),
         "report_dir": report_dir,
     }
-
-
-def dumps(data: Any) -> str:
-    """JSON that is safe to print. The Actions runner obeys `##[` anywhere in a line, even in a string."""
-    return json.dumps(data, indent=2).replace("##[", "#\\u0023[")
 
 
 def _finding(finding: Finding) -> dict[str, Any]:

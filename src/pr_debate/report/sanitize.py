@@ -17,7 +17,7 @@ class Safe(str):
     """Markdown that may be published as it is. Any operation on it gives a plain, untrusted `str` again."""
 
 
-# Controls, bidi and invisible formatting, lone surrogates, and tags. Joiners stay: scripts and emoji need them.
+# Controls, bidi and invisible formatting, lone surrogates and tags. Scripts and emoji need their joiners.
 _UNSEEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff"
     "\ufeff\ufff9-\ufffb\ufffe\uffff\U000e0000-\U000e007f]"
@@ -32,7 +32,6 @@ _CODE_SPAN = re.compile(r"(?<!`)(`{1,8})(?!`)(.{1,2000}?)(?<!`)\1(?!`)", re.DOTA
 _BOLD = re.compile(r"(?<!\S)\*\*(\w[^*]{0,200})(?<!\s)\*\*(?=[\s.,:;]|$)")
 # A word that GitHub would turn into a mention, a reference or a link, or that a bot would take for a command.
 _LIVE = re.compile(r"@\S|#\d|\bgh-\d|://|www\.|^/\w", re.IGNORECASE)
-_WORD = re.compile(r"([(\"']*)(.*[^.,;:!?)\"'])(.*)")
 _MARKUP = re.compile(r"[\\*\[\]~$<`|]|&(?=[#\w])|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = {"<": "&lt;", "&": "&amp;", "`": "&grave;", "|": "&vert;", ":": "&colon;"}
 _BLOCK_START = re.compile(r"^(?:\d{1,9}[.)](?= |$)|[#>+=:-])")
@@ -63,12 +62,13 @@ def clip(text: str, length: int) -> str:
 def markdown(text: str) -> Safe:
     """One line of Markdown, safe in a paragraph, a heading, a list or a table. Inline code stays code."""
     pieces = _CODE_SPAN.split(_visible(text).strip())
-    line = _prose(pieces[0])
+    written = [_prose(pieces[0])]
     for content, after in zip(pieces[2::3], pieces[3::3], strict=True):
         content = content.replace("\n", " ")
         padded = content[0] == content[-1] == " " and content.strip()
-        line += _span(content[1:-1] if padded else content, after=line)
-        line += _prose(after, after=line)
+        written += [_span(content[1:-1] if padded else content), _prose(after)]
+    # Two spans that touch would read as one.
+    line = "".join(written).replace("``", "`<span></span>`")
     return Safe(_BLOCK_START.sub(lambda start: start[0][:-1] + _escape(start[0][-1]), line))
 
 
@@ -76,26 +76,24 @@ def _escape(char: str) -> str:
     return _ENTITIES.get(char) or f"\\{char}"
 
 
-def _prose(text: str, after: str = "") -> str:
+def _prose(text: str) -> str:
     pieces = _BOLD.split(re.sub(r"\s+", " ", text))
-    words = [" ".join(_word(word, after) for word in piece.split(" ")) for piece in pieces]
-    return "**".join(words)
+    return "**".join(" ".join(map(_word, piece.split(" "))) for piece in pieces)
 
 
-def _word(word: str, after: str) -> str:
-    if _LIVE.search(word) and (parts := _WORD.fullmatch(word)):
-        return parts[1] + _span(parts[2], after=after) + parts[3]
-    return _MARKUP.sub(lambda char: _escape(char[0]), word)
+def _word(word: str) -> str:
+    if not _LIVE.search(word):
+        return _MARKUP.sub(lambda char: _escape(char[0]), word)
+    opening, _, closing = word.partition(core := word.lstrip("(\"'").rstrip(".,;:!?)\"'"))
+    return opening + _span(core) + closing
 
 
-def _span(text: str, after: str = "") -> str:
-    if _UNFIT_FOR_SPAN.search(text) or after.endswith("`"):
-        return f"<code>{_entities(text)}</code>"
-    return f"`{text}`"
-
-
-def _entities(text: str) -> str:
-    return re.sub(r"[^\w ,(){}=+;'\"-]|_", lambda char: _ENTITIES.get(char[0], f"&#{ord(char[0])};"), text)
+def _span(text: str) -> str:
+    if not _UNFIT_FOR_SPAN.search(text):
+        return f"`{text}`"
+    escaped = re.sub(r"[^\w ,(){}=+;'\"-]|_", lambda c: _ENTITIES.get(c[0], f"&#{ord(c[0])};"), text)
+    # GFM links an e-mail address even between these tags, unless an element parts it.
+    return f"<code>{escaped.replace('&#64;', '<span>&#64;</span>')}</code>"
 
 
 def code(text: str) -> Safe:

@@ -1,32 +1,234 @@
-"""What a person sees at a terminal."""
+"""What a person sees at a terminal. Every string becomes a `Text`, so none is read as markup."""
 
-from rich.console import Console, RenderableType
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
 from rich.text import Text
 
 from pr_debate.debate.estimate import Estimate
-from pr_debate.debate.events import Event, Turn
+from pr_debate.debate.events import Docketed, Event, Failed, Key, Started, Turn
+from pr_debate.debate.findings import Finding
+from pr_debate.debate.log import LOG_NAME
 from pr_debate.debate.outcome import Outcome
+from pr_debate.debate.people import ruling_form
 from pr_debate.debate.state import State
-from pr_debate.report import sanitize
+from pr_debate.report import course, documents, sanitize, wording
+
+_VERDICTS = {"pass": "green", "answered": "green", "changes_requested": "red", "skipped": "blue"}
+_SEVERITIES = {"critical": "bold red", "major": "red", "minor": "yellow", "info": "blue"}
+_ROWS = 40  # of one list; the documents have the rest
+_CHARS = 1_000
+
+
+def _text(text: str, style: str = "") -> Text:
+    line = Text(sanitize.console(" ".join(text.split())), style)
+    line.highlight_regex(r"`[^`]+`", "cyan")
+    return line
+
+
+def _heading(text: str, style: str = "bold") -> RenderableType:
+    return Padding(_text(text, style), (1, 0, 0, 0), expand=False)
+
+
+def _pairs(rows: Iterable[tuple[str, str | Text]], indent: int = 0) -> RenderableType:
+    """A label and a text that wraps beside it."""
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="dim", overflow="fold")
+    grid.add_column(overflow="fold")
+    for name, value in rows:
+        if value:
+            grid.add_row(_text(name), value if isinstance(value, Text) else _text(value))
+    return Padding(grid, (0, 0, 0, indent), expand=False)
+
+
+def _bullets(items: Sequence[str], style: str = "") -> RenderableType:
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column()
+    grid.add_column(overflow="fold")
+    more = [f"and {len(items) - _ROWS:,} more"] if len(items) > _ROWS else []
+    for item in (*items[:_ROWS], *more):
+        grid.add_row("-", _text(sanitize.clip(item, _CHARS), style))
+    return grid
+
+
+def _section(heading: str, items: Sequence[str], style: str = "") -> list[RenderableType]:
+    return [_heading(heading, f"bold {style}"), _bullets(items, style)] if items else []
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*map(_text, row))
+    return table
 
 
 def show(outcome: Outcome, directory: str, console: Console) -> None:
-    lines = (*(f.title for f in outcome.findings), *outcome.gaps, outcome.verdict, outcome.reason, directory)
-    console.print(Text(sanitize.console("\n".join(lines))))
+    """The findings first, then the status, the outcome, the decision and the files."""
+    for renderable in (*_findings(outcome), *_remarks(outcome), *_status(outcome), *_decision(outcome)):
+        console.print(renderable)
+    # Commands and paths are never wrapped, so that they can be copied.
+    for heading, lines in (_next(outcome, directory), ("Report", _files(outcome, directory))):
+        if lines:
+            console.print(_heading(heading))
+        for line in lines:
+            console.print(Text(sanitize.console(f"  {line}")), soft_wrap=True)
+
+
+def _findings(outcome: Outcome) -> Iterator[RenderableType]:
+    live = [finding for finding in outcome.findings if finding.is_open or finding.status == "unheard"]
+    for finding in live:
+        yield from _finding(finding)
+    settled = [f"{f.id} {f.status}: {f.title}" for f in outcome.findings if f not in live]
+    yield from _section("Settled", settled, "dim")
+    unverified = [claim.title for claim in outcome.unverified]
+    yield from _section("Unverified claims, of which no quotation matched", unverified, "dim")
+
+
+def _finding(finding: Finding) -> Iterator[RenderableType]:
+    grade = (f"{finding.id} {finding.severity}, {finding.status}", _SEVERITIES[finding.severity])
+    yield Padding(Text.assemble(grade, "  ", _text(finding.title, "bold")), (1, 0, 0, 0), expand=False)
+    place, remark = wording.location(finding)
+    rows = {
+        "Where": f"{place} ({remark})" if remark else place,
+        "Code": finding.place.code.strip().split("\n")[0],
+        "Failing case": finding.trigger,
+        "Consequence": finding.consequence,
+        "Objection": finding.objection,
+        "Ruling": finding.reasoning,
+        "Fix": finding.mitigation,
+    }
+    yield _pairs(((name, sanitize.clip(text, _CHARS)) for name, text in rows.items()), indent=2)
+
+
+def _remarks(outcome: Outcome) -> Iterator[RenderableType]:
+    if outcome.wait:
+        yield key_points(outcome)
+    yield from _section("Notes", outcome.notes)
+    yield from _section("Gaps", outcome.gaps, "yellow")
+    yield from _section("Caution", outcome.caveats, "yellow")
+
+
+def _status(outcome: Outcome) -> Iterator[RenderableType]:
+    state, usage = outcome.state, outcome.state.usage
+    spent = (wording.count(usage.calls, "call"), wording.duration(state.seconds), wording.cost(usage))
+    yield Text()
+    yield _pairs(
+        {
+            "Status": outcome.status,
+            "Mode": f"{state.format.name}, because {state.started.mode_reason}",
+            "Restated as": state.question if state.question != state.started.topic else "",
+            "Coverage": wording.coverage(outcome),
+            "Findings": wording.tally(outcome.findings),
+            "Models": wording.models(state).replace("`", ""),
+            "Spent": ", ".join(spent),
+        }.items()
+    )
+    verdict = (f"{wording.verdict(outcome)}. ", f"bold {_VERDICTS.get(outcome.verdict, 'yellow')}")
+    yield Padding(Text.assemble(verdict, _text(outcome.reason)), (1, 0, 0, 0), expand=False)
+
+
+def _decision(outcome: Outcome) -> Iterator[RenderableType]:
+    state, decision = outcome.state, outcome.decision
+    points = [f"{f.id} ({f.severity}, {f.status}): {f.title}" for f in outcome.findings if f.is_open]
+    points += [f"{q.id}: {q.question} {wording.standing(q)} (expected: {q.expect})" for q in outcome.standing]
+    if decision:
+        chosen = f"Decision: {wording.choice(state, decision)}, with" if decision.choice else "Decided with"
+        points += [f"{chosen} confidence {decision.confidence:.2f}. {wording.agreement(decision)}"]
+        points += [decision.statement] if decision.statement != outcome.reason else []
+        points += [f"Why: {decision.reasoning}"] if decision.reasoning != decision.statement else []
+        points += [f"{heading}: {item}" for heading, items in decision.sections.items() for item in items]
+        points += [f"Minority ({opinion.seat}): {opinion.text}" for opinion in decision.minority]
+        points += [f"Next: {step}" for step in decision.next_steps]
+    if points:
+        yield _bullets(points)
+
+
+def _next(outcome: Outcome, directory: str) -> tuple[str, list[str]]:
+    resume = f"pr-debate resume {shlex.quote(directory)}"
+    if outcome.wait and outcome.wait.on == "ruling":
+        return "To rule", [f'{resume} --rule "{ruling_form(outcome.state, outcome.wait)}"']
+    if outcome.wait:
+        return "To go on", [f"{resume} --continue|--synthesize|--conclude [--note TEXT]"]
+    state = outcome.state
+    # Resuming cannot mend the other gaps, such as a file that was too large to read.
+    unfinished = state.failures or outcome.status != "completed" or outcome.standing or state.settings.review
+    return "To finish, repeating no finished turn", [resume] if outcome.gaps and unfinished else []
+
+
+def _files(outcome: Outcome, directory: str) -> list[str]:
+    linked = [Path(directory).parent / name / "decisions.md" for name in outcome.state.links]
+    return [str(path) for path in (*linked, *(Path(directory, n) for n in (*documents.NAMES, LOG_NAME)))]
 
 
 def cast_table(state: State) -> RenderableType:
-    return Text(sanitize.console(", ".join(state.seats)))
+    """Below the debaters are the officers, who have no archetype, and everyone's models."""
+    rows = (
+        (seat.name, wording.role(state, seat), seat.archetype, wording.perspective(state, seat), seat.reason)
+        for seat in state.debaters
+    )
+    seated: dict[str, list[str]] = {}
+    for seat in state.seats.values():
+        seated.setdefault(wording.occupant(seat), []).append(seat.name)
+    occupants = _pairs((occupant, ", ".join(names)) for occupant, names in seated.items())
+    return Group(_table(("Name", "Role", "Archetype", "Perspective", "Reason"), rows), Text(), occupants)
 
 
 def key_points(outcome: Outcome) -> RenderableType:
-    return Text(sanitize.console("\n".join(t.what for t in outcome.state.turns.values() if t.what)))
+    turns = course.latest_round(outcome.state)
+    number = max((turn.key.round for turn in turns), default=1)
+    points = [f"{_who(outcome.state, turn.key)}: {course.gist(turn)}" for turn in turns]
+    return Group(*_section(f"Key points of round {number}", points))
+
+
+def _who(state: State, key: Key) -> str:
+    named = key.subject in state.findings or (key.subject in state.parts and len(state.parts) > 1)
+    return f"{key.seat} on {key.subject}" if named else key.seat
 
 
 def show_inspection(state: State, estimate: Estimate, console: Console) -> None:
-    console.print(cast_table(state), Text(f"About {estimate.usage.cost_usd:.2f} USD"))
+    found, usage = state.started.discovery, estimate.usage
+    for part in found.parts:
+        if part.paths:
+            console.print(
+                _heading(f"Read in part {part.id}, with {wording.count(len(part.evidence), 'exhibit')}")
+            )
+            console.print(
+                Text("\n".join(sanitize.console(f"- {path}") for path in part.paths)), soft_wrap=True
+            )
+    if not (found.parts or state.started.topic):
+        console.print(_heading("There is nothing to review."))
+    if found.skipped:
+        rows = ((f.path, f"{f.reason} (leaves a gap)" if f.gap else f.reason) for f in found.skipped)
+        console.print(_heading("Skipped"), _pairs(rows))
+    questions = [f"{q.id}: {q.question} (expected: {q.expect})" for q in state.standing.values()]
+    console.print(Group(*_section("Standing questions", questions), *_section("Notes", found.notes)))
+    console.print(_heading(f"Mode {state.format.name}, because {state.started.mode_reason}"))
+    console.print(cast_table(state), _heading("Estimated cost, with no tool use and no retry"))
+    calls = f"{wording.count(usage.calls, 'call')}, {usage.input_tokens:,} tokens in"
+    each = wording.dollars(estimate.per_finding_usd) if estimate.per_finding_usd else ""
+    console.print(_pairs({"Debate": f"{wording.cost(usage)} ({calls})", "Each finding": each}.items()))
 
 
 def progress_line(state: State, event: Event) -> Text | None:
-    spoken = isinstance(event, Turn) and event.what and f"{event.speaker}: {event.what}"
-    return Text(sanitize.console(spoken)) if spoken else None
+    match event:
+        case Started():
+            seats = ", ".join(seat.name for seat in state.debaters)
+            found = wording.count(len(state.evidence), "exhibit")
+            return _text(f"Mode {state.format.name}, because {event.mode_reason}: {seats}; {found}.", "dim")
+        case Turn(what=str(what)):
+            unsourced = " (no verified evidence)" if event.challenge else ""
+            return Text.assemble(_text(f"{_who(state, event.key)}:", "bold"), " ", _text(what + unsourced))
+        case Turn():
+            return _text(f"{_who(state, event.key)}: {event.key.phase} done", "dim")
+        case Failed():
+            return _text(f"{_who(state, event.key)} gave no answer: {event.cause}", "yellow")
+        case Docketed():
+            return _text("Docketed " + "; ".join(f"{f.id}: {f.title}" for f in event.findings), "dim")
+    return None

@@ -1,0 +1,73 @@
+"""The Jinja environment of every Markdown page. Whatever a template prints is sanitised unless it is `Safe`."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2.runtime import Context, Macro
+
+from pr_debate.debate.people import ruling_form
+from pr_debate.debate.state import State
+from pr_debate.discovery.types import Citation
+from pr_debate.report import course, sanitize, wording
+from pr_debate.report.sanitize import Safe
+
+# GitHub renders these, and then has no lines to point at.
+_RENDERED = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".org", ".csv", ".tsv", ".svg", ".ipynb")
+
+
+class _Context(Context):
+    def call(self, target: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        """What a macro prints has been sanitised already."""
+        result = super().call(target, *args, **kwargs)
+        return Safe(result) if isinstance(target, Macro) else result
+
+
+def _finalize(value: object) -> str:
+    return value if isinstance(value, Safe) else sanitize.markdown(str(value))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        finalize=_finalize,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.context_class = _Context
+    filters = (
+        sanitize.block,
+        sanitize.clip,
+        sanitize.code,
+        sanitize.label,
+        sanitize.link,
+        sanitize.paragraphs,
+    )
+    environment.filters |= {function.__name__: function for function in filters}
+    environment.globals |= {
+        "say": wording,
+        "course": course,
+        "line_url": line_url,
+        "ruling_form": ruling_form,
+    }
+    return environment
+
+
+def page(name: str, **values: Any) -> str:
+    return _environment().get_template(f"{name}.j2").render(values).strip() + "\n"
+
+
+def line_url(state: State, citation: Citation) -> str | None:
+    """The cited lines on GitHub, where they are in a commit."""
+    origin, source = state.started.origin, state.started.source
+    commit = source.base if citation.side == "base" else source.head
+    if not (origin and commit and citation.side and citation.line) or source.kind in ("diff", "work-tree"):
+        return None
+    plain = "?plain=1" if citation.path.lower().endswith(_RENDERED) else ""
+    lines = wording.lines(citation.line, citation.end).replace("-", "-L")
+    return f"{origin.url}/blob/{commit}/{quote(citation.path, errors='replace')}{plain}#L{lines}"

@@ -1,0 +1,135 @@
+"""Facts in plain words, shared by the documents, the comments and the terminal."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from pr_debate.debate.decision import Decision
+from pr_debate.debate.events import Seat
+from pr_debate.debate.findings import Finding, Standing
+from pr_debate.debate.outcome import Outcome
+from pr_debate.debate.state import State
+from pr_debate.discovery.types import Citation
+from pr_debate.models.base import Usage
+
+_AGREEMENT = {"consensus": "consensus", "partial": "partial agreement", "none": "no agreement"}
+_STOPS = {
+    "unanimity": "the debaters were unanimous",
+    "majority": "a majority had formed",
+    "stalemate": "a round added nothing new",
+    "round limit": "the round limit was reached",
+    "budget": "the budget or the time ran out",
+    "person": "a person ended it",
+}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def verdict(outcome: Outcome) -> str:
+    if outcome.verdict == "needs_human":
+        return "Waiting for a person" if outcome.wait else "Needs a human"
+    return outcome.verdict.replace("_", " ").capitalize()
+
+
+def tally(findings: Iterable[Finding]) -> str:
+    statuses = Counter(finding.status for finding in findings)
+    return ", ".join(f"{number} {status}" for status, number in statuses.items())
+
+
+def choice(state: State, decision: Decision) -> str:
+    """Empty for a synthesis."""
+    return preference(state, decision.choice or "")
+
+
+def preference(state: State, prefers: str) -> str:
+    return {"pro": "yes", "con": "no"}.get(prefers, prefers) if state.format.yes_no else prefers
+
+
+def agreement(decision: Decision) -> str:
+    stopped = f"; it stopped because {_STOPS[decision.stopped]}" if decision.stopped else ""
+    return f"The debate ended in {_AGREEMENT[decision.outcome]}{stopped}."
+
+
+def standing(question: Standing) -> str:
+    return "dismissed" if question.dismissal else question.answer or "not answered"
+
+
+def place(citation: Citation) -> str:
+    if not citation.line or citation.side is None:
+        return citation.path
+    return f"{citation.path}:{lines(citation.line, citation.end)}"
+
+
+def lines(start: int, end: int | None) -> str:
+    return f"{start}-{end}" if end and end != start else str(start)
+
+
+def location(finding: Finding) -> tuple[str, str]:
+    """Where it is, and a remark if that is not a line of the head."""
+    if finding.outdated:
+        return finding.place.path, "code since changed"
+    return place(finding.place), "removed" if finding.place.side == "base" else ""
+
+
+def subject(state: State) -> str:
+    """What was read, to follow a verb. Empty for a bare topic."""
+    source = state.started.source
+    named = ", ".join(f"`{path}`" for path in source.paths[:5]) + " and more" * (len(source.paths) > 5)
+    return {
+        "commits": f"`{(source.base or '')[:7]}..{(source.head or '')[:7]}`",
+        "work-tree": f"the work tree against `{(source.base or '')[:7]}`",
+        "diff": "a diff",
+        "files": named or "all files",
+        "none": "",
+    }[source.kind]
+
+
+def occupant(seat: Seat) -> str:
+    return str(seat.model) if seat.model else "a person"
+
+
+def role(state: State, seat: Seat) -> str:
+    return state.format.judge_title if seat.duty == "judge" else seat.role
+
+
+def perspective(state: State, seat: Seat) -> str:
+    if held := state.held_by(seat):
+        return "; ".join(filter(None, (f"for {', '.join(held)}", seat.stance)))
+    return seat.stance or seat.style
+
+
+def models(state: State) -> str:
+    """Only those that took a turn: a dismissal, for one, calls none."""
+    spoke = {key.seat for key in (*state.turns, *state.failures)}
+    debaters = dict.fromkeys(f"`{s.model.name}`" for s in state.debaters if s.model and s.name in spoke)
+    judge = state.seats["judge"].model
+    said = [f"debated by {', '.join(debaters)}"] if debaters else []
+    if "judge" in spoke:
+        said.append(f"judged by {f'`{judge.name}`' if judge else 'a person'}")
+    return ", ".join(said)
+
+
+def coverage(outcome: Outcome) -> str:
+    """Empty where there were no files to read."""
+    unread = sum(file.gap for file in outcome.skipped)
+    others = {"not read": unread, "skipped": len(outcome.skipped) - unread}
+    said = [f"{count(len(outcome.reviewed), 'file')} reviewed"]
+    said += [f"{number:,} {what}" for what, number in others.items() if number]
+    return ", ".join(said) if outcome.reviewed or outcome.skipped else ""
+
+
+def dollars(amount: float) -> str:
+    return "under 0.01 USD" if 0 < amount < 0.005 else f"{amount:.2f} USD"
+
+
+def cost(usage: Usage) -> str:
+    unpriced = f"{usage.unpriced_tokens:,} tokens of no known price"
+    if not usage.unpriced_tokens:
+        return dollars(usage.cost_usd)
+    return f"{dollars(usage.cost_usd)} and {unpriced}" if usage.cost_usd else unpriced
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
