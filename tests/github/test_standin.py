@@ -51,6 +51,7 @@ def server(tmp_path_factory):
 def test_git_needs_the_token_and_serves_commit_ids_and_pull_refs(server, tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_TERMINAL_PROMPT", "0")
     monkeypatch.setenv("GIT_ASKPASS", "")
+    monkeypatch.setattr(server, "private", True)
     clone, older = Repo(tmp_path), server.bare.resolve("main^")
     fetch = (
         "fetch",

@@ -66,6 +66,7 @@ class GitHubServer:
 
         # What has happened.
         self.items = {}
+        self.editors = {}  # by comment id
         self.checks = []
         self.sarif_uploads = []
         self.requests = []  # REST and GraphQL, not git
@@ -136,8 +137,10 @@ class GitHubServer:
         item.comments.append(shapes.comment(self, item, self.next_id(), author, body, self._tick()))
         return item.comments[-1]
 
-    def edit_comment(self, comment_id, body):
+    def edit_comment(self, comment_id, body, editor=None):
+        """By its author, unless an `editor` is named."""
         _, comment = self.find_comment(comment_id)
+        self.editors[comment_id] = editor or comment["user"]["login"]
         comment.update(body=body, updated_at=self._tick())
         return comment
 

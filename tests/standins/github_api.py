@@ -64,7 +64,8 @@ class Api:
         return 201, self.server.add_comment(number, _text(body["body"]), author=self.server.login)
 
     def issues_update_comment(self, body, comment_id):
-        return 200, self.server.edit_comment(self.writable_comment(comment_id)["id"], _text(body["body"]))
+        comment = self.writable_comment(comment_id)
+        return 200, self.server.edit_comment(comment["id"], _text(body["body"]), self.server.login)
 
     def reactions_create_for_issue_comment(self, body, comment_id):
         counts, content = self.writable_comment(comment_id)["reactions"], body["content"]
@@ -207,6 +208,7 @@ class Api:
 
         root = {
             "viewer": {"login": self.server.login},
+            "node": self.comment_node,
             "repository": self.repository_node,
             "resolveReviewThread": self.resolve_thread,
         }
@@ -218,6 +220,11 @@ class Api:
             kind = {403: "FORBIDDEN", 404: "NOT_FOUND"}[error.original_error.status]
             errors.append({"type": kind, **error.formatted})
         return 200, {"data": result.data, **({"errors": errors} if errors else {})}
+
+    def comment_node(self, info, id):
+        item, comment = self.server.find_comment(int(id.removeprefix("IC_")))
+        self.item(item.number if item else 0, "read")
+        return {"__typename": "IssueComment", "editor": _actor(self.server.editors.get(comment["id"]))}
 
     def repository_node(self, info, owner, name, **_):
         def pull_node(info, number):
@@ -265,8 +272,11 @@ def _connection(nodes):
     return page
 
 
+def _actor(name):
+    login, bot = re.subn(r"\[bot]$", "", name or "")
+    return {"__typename": "Bot" if bot else "User", "login": login} if login else None
+
+
 def _thread_node(thread):
-    login, bot = re.subn(r"\[bot]$", "", thread["author"] or "")
-    author = {"__typename": "Bot" if bot else "User", "login": login} if login else None
-    first = {"author": author, "body": thread["body"], "url": thread["html_url"]}
+    first = {"author": _actor(thread["author"]), "body": thread["body"], "url": thread["html_url"]}
     return {"id": thread["id"], "isResolved": thread["resolved"], "comments": _connection([first])}

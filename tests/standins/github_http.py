@@ -82,7 +82,7 @@ class Handler(BaseHTTPRequestHandler):
     def serve_git(self, raw):
         scheme, _, credentials = self.headers.get("Authorization", "").partition(" ")
         password = base64.b64decode(credentials).partition(b":")[2] if scheme.lower() == "basic" else b""
-        if password.decode() != self.github.token:
+        if password.decode() != self.github.token and (password or self.github.private):
             return 401, {"WWW-Authenticate": 'Basic realm="GitHub"'}, b"Invalid username or token."
         match = re.fullmatch(rf"/{re.escape(self.github.repository)}(?:\.git)?(/.*)", self.url.path)
         if not match or (self.github.private and not self.github.permissions.get("contents")):

@@ -49,6 +49,7 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
     }
   } }
 }"""
+_EDITOR = "query($id: ID!) { node(id: $id) { ... on IssueComment { editor { __typename login } } } }"
 _RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 
 R = TypeVar("R", bound=Record)
@@ -99,6 +100,17 @@ class GitHub:
     def comments(self, number: int) -> list[Comment]:
         """A pull request's conversation, oldest first."""
         return [_parse(Comment, comment) for comment in self._list(f"issues/{number}/comments", "comments")]
+
+    def is_authors_own(self, comment: Comment) -> bool:
+        """Whether its author wrote its present text. Anyone with write access can edit any comment."""
+        if comment.updated_at == comment.created_at:
+            return True
+        try:
+            data = self._transport.graphql(_EDITOR, {"id": comment.node_id}, "learn who edited", _READ)
+        except NotFound:
+            return False
+        editor = data["node"]["editor"]
+        return editor is None or _login(editor) == comment.author
 
     def create_comment(self, number: int, body: str, *, marker: str) -> Comment:
         path = f"issues/{number}/comments"
@@ -174,16 +186,16 @@ class GitHub:
         key = uuid.uuid4().hex
         body = {"name": name, "head_sha": commit, "external_id": key} | _check(check)
         call = Call("POST", f"{self._root}/check-runs", "write the check run", "checks: write", body)
-        query = {"check_name": name, "filter": "all"}
-        look = Call(
-            "GET", f"{self._root}/commits/{commit}/check-runs", call.doing, call.permission, query=query
-        )
 
         def find() -> Any:
-            runs = self._transport.pages(look, "check_runs")
-            return next((run for run in runs if run["external_id"] == key), None)
+            return next((run for run in self._check_runs(name, commit) if run["external_id"] == key), None)
 
         return int(self._transport.create(call, find)["id"])
+
+    def check(self, name: str, commit: str) -> Check | None:
+        """The run of this name that counts on a commit."""
+        run = max(self._check_runs(name, commit), key=lambda run: run["id"], default=None)
+        return _parse(Check, run | {key: text or "" for key, text in run["output"].items()}) if run else None
 
     def update_check(self, check_id: int, check: Check) -> None:
         path = f"{self._root}/check-runs/{check_id}"
@@ -220,6 +232,11 @@ class GitHub:
 
     def _list(self, path: str, what: str) -> Iterable[Any]:
         return self._transport.pages(Call("GET", f"{self._root}/{path}", f"list {what}", _READ))
+
+    def _check_runs(self, name: str, commit: str) -> Iterable[Any]:
+        path, query = f"{self._root}/commits/{commit}/check-runs", {"check_name": name, "filter": "all"}
+        call = Call("GET", path, "read the check run", "checks: write", query=query)
+        return self._transport.pages(call, "check_runs")
 
     def _post(self, call: Call, markers: Sequence[str], posts: Callable[[], Iterable[Any]]) -> Any:
         def marked(post: Any) -> bool:
@@ -258,11 +275,14 @@ def _inline(comment: InlineComment) -> dict[str, Any]:
     return single | {"start_line": comment.start_line, "start_side": comment.side}
 
 
+def _login(actor: Any) -> str:
+    # GraphQL drops the `[bot]`, so a person named like the bot would otherwise pass for it.
+    return str(actor["login"]).removesuffix("[bot]") + ("[bot]" if actor["__typename"] == "Bot" else "")
+
+
 def _thread(node: Any) -> Thread:
     first = node["comments"]["nodes"][0]
-    author = first["author"] or {"__typename": "User", "login": "ghost"}
-    # GraphQL drops the `[bot]`, so a person named like the bot would otherwise pass for it.
-    login = author["login"].removesuffix("[bot]") + ("[bot]" if author["__typename"] == "Bot" else "")
+    login = _login(first["author"]) if first["author"] else "ghost"
     return Thread(
         id=node["id"], resolved=node["isResolved"], author=login, body=first["body"], url=first["url"]
     )

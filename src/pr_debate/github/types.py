@@ -40,6 +40,7 @@ class Post(Record):
 
 class Comment(Post):
     id: int
+    node_id: str
     created_at: datetime
     updated_at: datetime
 

@@ -1,0 +1,176 @@
+"""A pull request as the command line reaches it: by its address, with a person's token."""
+
+import re
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from pr_debate.change.git import Repository
+from pr_debate.change.types import Source
+from pr_debate.debate.events import Origin
+from pr_debate.errors import UsageError
+from pr_debate.github import inline, markers
+from pr_debate.github.api import GitHub
+from pr_debate.github.source import fetch_pull, fetch_source, fetch_team
+from pr_debate.github.transport import GitHubError, NotFound, Unavailable
+from pr_debate.github.types import MAX_BODY_CHARS
+from pr_debate.report import comments
+from pr_debate.review.plan import Job
+from pr_debate.review.runner import Result
+from pr_debate.review.team import Layer
+
+PUBLIC = "https://github.com"
+
+_ADDRESS = re.compile(
+    r"(?P<server>https?://[a-z0-9.-]+(?::\d{1,5})?)/(?P<name>[\w-]+/[\w.-]+?)(?:\.git)?"
+    r"(?:/pull/(?P<number>[1-9]\d{0,8}))?(?:[/?#].*)?",
+    re.IGNORECASE | re.ASCII,
+)
+_SSH = re.compile(r"(?:ssh://)?[\w-]+@([\w.-]+)(?::\d+/|[:/])(.*)")
+_MARKER_ROOM = 100
+
+
+@dataclass(frozen=True)
+class _Place:
+    server: str
+    name: str
+    number: int | None
+    api_url: str
+    token: str = field(repr=False)
+    remedy: str  # how to give a token for this server
+
+    @property
+    def url(self) -> str:
+        return f"{self.server}/{self.name}"
+
+    def client(self) -> GitHub:
+        graphql = f"{self.api_url.removesuffix('/v3')}/graphql"
+        return GitHub(self.name, api_url=self.api_url, graphql_url=graphql, token=self.token)
+
+    @contextmanager
+    def first_contact(self) -> Iterator[None]:
+        """Nothing has been spent yet, so a refusal is bad input."""
+        try:
+            yield
+        except Unavailable:
+            raise
+        except GitHubError as error:
+            hidden = isinstance(error, NotFound) and not self.token
+            raise UsageError(f"{error} If it is private, {self.remedy}." if hidden else str(error)) from error
+
+
+@dataclass(frozen=True)
+class Opened:
+    job: Job
+    repo: Repository
+    number: int
+    _github: GitHub
+
+    def post(self, result: Result) -> str:
+        """Returns the comment's address. It carries no state of the bot's, and writes no check."""
+        outcome, key = result.outcome, secrets.token_hex(4)
+        limit = MAX_BODY_CHARS - _MARKER_ROOM
+        if outcome.state.started.gates:
+            unplaced, notices = self._post_inline(result, key)
+            text = comments.summary(outcome, report_url=None, unplaced=unplaced, notices=notices, limit=limit)
+        else:
+            text = comments.answer(outcome, report_url=None, limit=limit)
+        body, marker = markers.mark("posted", text, key=key), markers.opening("posted", key=key)
+        return self._github.create_comment(self.number, body, marker=marker).url
+
+    def _post_inline(self, result: Result, key: str) -> tuple[list[str], list[str]]:
+        findings, started = result.outcome.findings, result.outcome.state.started
+        fresh = [finding for finding in findings if finding.is_open]
+        try:
+            # Ids start afresh in each review from here, so only the code can match an earlier thread.
+            threads = [
+                inline.Placed(t.thread, "", t.code) for t in inline.own_threads(self._github, self.number)
+            ]
+            fresh = inline.unthreaded(findings, threads)
+            drafts = inline.draft(findings, fresh, started.settings.max_inline_comments, with_ids=False)
+            posted = inline.post(self._github, self.number, started.source.head or "", drafts, key)
+        except GitHubError as error:
+            return [finding.id for finding in fresh], [str(error)]
+        return [finding.id for finding in fresh if finding.id not in posted], []
+
+
+@contextmanager
+def open_pull_request(
+    url: str, environ: Mapping[str, str], layers: Sequence[Layer], *, posting: bool = False
+) -> Iterator[Opened]:
+    """With `posting`, a missing token is refused now, before anything is spent."""
+    place = _locate(url, environ)
+    if not place.number:
+        raise UsageError(f"{url!r} is no pull request. Give one such as {PUBLIC}/OWNER/NAME/pull/7.")
+    if posting and not place.token:
+        raise UsageError(f"Posting needs a token: {place.remedy}.")
+    github = place.client()
+    with place.first_contact():
+        pull = github.pull_request(place.number)
+    with Repository.temporary(f"{place.url}.git", place.token) as repo:
+        team = fetch_team(repo, pull.repository.default_branch, layers)
+        yield Opened(fetch_pull(repo, pull, team, place.url), repo, pull.number, github)
+
+
+@contextmanager
+def open_origin(origin: Origin, source: Source, environ: Mapping[str, str]) -> Iterator[Repository]:
+    """A repository with the commits that a debate on GitHub was held over."""
+    place = _locate(origin.url, environ)
+    with Repository.temporary(f"{place.url}.git", place.token) as repo:
+        fetch_source(repo, source)
+        yield repo
+
+
+def check_access(url: str, environ: Mapping[str, str]) -> str:
+    """What the token can do in a repository, which `url` names as a page or as a git remote."""
+    place = _locate(url, environ)
+    github = place.client()
+    with place.first_contact():
+        github.repository()
+        if not place.token:
+            return f"{place.name} is public and can be read with no token. To post, {place.remedy}."
+        return f"The token is {github.login}'s, and can read {place.name}. Only the Action writes the check."
+
+
+def _locate(url: str, environ: Mapping[str, str]) -> _Place:
+    url = url.strip()
+    if ssh := _SSH.fullmatch(url):
+        url = f"https://{ssh[1]}/{ssh[2]}"
+    url = re.sub(r"(?<=://)[^/]*@", "", url if "://" in url else f"https://{url}")
+    if not (found := _ADDRESS.fullmatch(url)):
+        raise UsageError(f"{url!r} is no address on GitHub. Give one such as {PUBLIC}/OWNER/NAME/pull/7.")
+    server = re.sub(r"^https?://(www\.)?github\.com$", PUBLIC, found["server"].lower())
+    api_url = environ.get("GITHUB_API_URL", "").rstrip("/")
+    if _server_of(api_url) != server:
+        hosted = server == PUBLIC or server.endswith(".ghe.com")
+        api_url = server.replace("://", "://api.") if hosted else f"{server}/api/v3"
+    number = int(found["number"]) if found["number"] else None
+    return _Place(server, found["name"], number, api_url, *_token(server, environ))
+
+
+def _server_of(url: str) -> str:
+    """The scheme, host and port of the pages that go with an address."""
+    parts = urlsplit(url.lower())
+    hosted = re.fullmatch(r"api\.(github\.com|.+\.ghe\.com)", parts.netloc)
+    return f"{parts.scheme}://{hosted[1] if hosted else parts.netloc}"
+
+
+def _token(server: str, environ: Mapping[str, str]) -> tuple[str, str]:
+    """The token that is meant for `server`, if any, and how to give one. An address alone earns none."""
+    host = urlsplit(server).netloc
+    named = [
+        _server_of(url) for name in ("GITHUB_SERVER_URL", "GITHUB_API_URL") if (url := environ.get(name))
+    ]
+    chosen = server == f"https://{environ.get('GH_HOST', '').lower()}"
+    plain, enterprise = ("GH_TOKEN", "GITHUB_TOKEN"), ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+    if server in (named or [PUBLIC]) or (chosen and host.endswith(".ghe.com")):
+        variables, remedy = plain, "set GITHUB_TOKEN or GH_TOKEN"
+    elif server == PUBLIC:
+        return "", "unset GITHUB_SERVER_URL and GITHUB_API_URL, which name another server, and set GH_TOKEN"
+    else:
+        variables, remedy = enterprise, f"set GITHUB_SERVER_URL={server} and GITHUB_TOKEN"
+        if not chosen:
+            return "", remedy
+    return next(filter(None, (environ.get(name, "").strip() for name in variables)), ""), remedy
