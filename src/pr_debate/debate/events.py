@@ -22,7 +22,7 @@ class Seat(Record):
     name: str
     role: str
     duty: Duty = "debater"
-    model: ModelSpec | None  # None: a person sits here
+    model: ModelSpec | None = None  # None: a person sits here
     archetype: str = ""
     style: str = ""  # how the archetype argues
     lens: str = ""
@@ -57,6 +57,7 @@ class Carried(Record):
 
     findings: tuple[Finding, ...] = ()
     next_number: int = 1
+    precedents: tuple[Finding, ...] = ()  # dismissed on other pull requests; advice for the judge
     read: tuple[str, ...] = ()  # files in scope that need no second reading
     since: str | None = None  # the head of the last complete review, when only later changes are read
     gaps: tuple[str, ...] = ()  # an appeal or a dismissal cannot complete an incomplete review

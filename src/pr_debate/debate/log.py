@@ -4,7 +4,7 @@ import json
 import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from pydantic import ValidationError
 
@@ -63,10 +63,18 @@ class Log:
         )
         # Discovery is by far the largest part, and is masked where it is made.
         data = {key: value if key == "discovery" else _masked(value) for key, value in data.items()}
+        self._write(json.dumps(data).encode() + b"\n")
+        return type(event).model_validate(data)
+
+    def mend(self) -> None:
+        """Drops a last line that a crash tore."""
+        self._write(b"")
+
+    def _write(self, line: bytes) -> None:
         try:
             with self.path.open("a+b") as file:
                 _mend_tail(file)
-                file.write(json.dumps(data).encode() + b"\n")
+                file.write(line)
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
@@ -74,7 +82,6 @@ class Log:
                 f"Cannot write {self.path}: {error.strerror}. "
                 f"Mend that, then run `pr-debate resume {self.directory}`; no stored turn is repeated."
             ) from error
-        return type(event).model_validate(data)
 
 
 def _masked(value: Any) -> Any:
@@ -85,10 +92,11 @@ def _masked(value: Any) -> Any:
     return redact(value) if isinstance(value, str) else value
 
 
-def _mend_tail(file: Any) -> None:
+def _mend_tail(file: BinaryIO) -> None:
     """Ends a last line that lacks only its line break, and drops one that a crash tore."""
     size = file.seek(0, os.SEEK_END)
-    if size == 0 or os.pread(file.fileno(), 1, size - 1) == b"\n":
+    file.seek(max(0, size - 1))
+    if file.read(1) in (b"", b"\n"):
         return
     file.seek(0)
     tail = file.read().rpartition(b"\n")[2]

@@ -1,5 +1,7 @@
 """Builds what a seat is shown. Whatever a seat must not see is left out here, not in a template."""
 
+import re
+import textwrap
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -23,6 +25,7 @@ from pr_debate.models.base import Request
 
 WEB_SEARCHES = 4
 _HEARING_CHARS, _LEAN_CHARS, _COMPACT_CHARS = 9_000, 2_500, 1_100
+_GUTTER = re.compile(r"^\s*(\d+[ +-]\||[+-])")
 _CLERICAL = ("sources", "question", "merge", "moderation", "summary")  # they get no evidence and no tool
 _CONTEXT = ("enclosing", "definition", "use", "test")
 
@@ -45,7 +48,6 @@ class Said:
 class Briefing:
     request: Request
     shape: Shape
-    evidence: tuple[Evidence, ...]  # what it was shown
 
 
 class Prompter:
@@ -72,11 +74,11 @@ class Prompter:
             system=self._render("system.j2", compact, context),
             prefix=self._render("evidence.j2", compact, context),
             prompt=self._render(task.phase.template, compact, context, f"{returns}.j2"),
-            schema=None if returns == "sources" else shape.schema(),
+            schema=None if returns == "sources" else shape.schema(_quotable(evidence) if compact else None),
             tools=TOOLS if tools else (),
             web_searches=WEB_SEARCHES if returns == "sources" else 0,
         )
-        return Briefing(request, shape, evidence)
+        return Briefing(request, shape)
 
     def _render(self, name: str, compact: bool, context: dict[str, Any], plain: str = "") -> str:
         # A built-in prompt has a short form, by its own name or its answer's. A team's is used as written.
@@ -151,7 +153,7 @@ class Prompter:
             "findings": self._findings(task),
             "dismissals": [
                 other
-                for other in state.findings.values()
+                for other in (*started.carried.precedents, *state.findings.values())
                 if other.dismissal and seat.duty == "judge" and other.place.path in paths
             ],
             "sections": task.phase.sections,
@@ -185,6 +187,15 @@ class Prompter:
         bounds = self._option_bounds() if returns == "options" else (0, 0)
         sections = [slug(title) for title in task.phase.sections]
         return Shape(ANSWERS[returns], compact, choices.get(returns, {}), sections, *bounds)
+
+
+def _quotable(evidence: Sequence[Evidence]) -> dict[str, list[str]]:
+    """A small model can seldom copy a line into JSON, so its grammar offers only real ones."""
+    lines = [line for item in evidence for line in item.text.split("\n")]
+    pieces = (piece for line in lines for piece in textwrap.wrap(_GUTTER.sub("", line).strip(), 200)[:8])
+    quotes = list(dict.fromkeys(piece for piece in pieces if re.search(r"\w\w", piece)))
+    paths = list(dict.fromkeys(item.path for item in evidence))
+    return {"path": paths, "quote": quotes} if quotes else {}
 
 
 def _hear(turns: Sequence[Turn], swapped: bool, *, with_redirects: bool) -> list[Said]:

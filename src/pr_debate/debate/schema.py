@@ -15,6 +15,7 @@ Json = dict[str, Any]
 
 # Small models ramble until they are cut off, so their grammar bounds every string and list.
 _COMPACT_CHARS = {"argument": 360, "reasoning": 360, "overview": 360, "notes": 360, "consequence": 240}
+_COMPACT_LINE = 160
 _COMPACT_ITEMS = {"citations": 1, "findings": 1}
 _COMPACT_CONFIDENCE = [0.3, 0.5, 0.7, 0.9]
 
@@ -58,6 +59,10 @@ class Shape:
                 for key, value in fields.items()
                 if "properties" not in node or self._keeps(key, key in node.get("required", ()))
             }
+            if self.compact and "citations" in kept:
+                # Offered lines before it has reasoned, a small model takes the first.
+                first = next((key for key in kept if key in _COMPACT_CHARS), "citations")
+                kept = {first: kept[first]} | kept
             return closed | {
                 "type": "object",
                 "properties": kept,
@@ -66,7 +71,7 @@ class Shape:
             }
         closed |= {key: node[key] for key in ("type", "enum") if key in node}
         if self.compact and node["type"] == "string" and "enum" not in node:
-            return closed | {"minLength": 3, "maxLength": _COMPACT_CHARS.get(name, 140)}
+            return closed | {"minLength": 3, "maxLength": _COMPACT_CHARS.get(name, _COMPACT_LINE)}
         return closed | ({"enum": _COMPACT_CONFIDENCE} if self.compact and name == "confidence" else {})
 
     def _keeps(self, name: str, required: bool) -> bool:
@@ -85,6 +90,7 @@ class Shape:
 
     def read(self, text: str) -> Answer:
         data = _find_object(text)
+        data = _whole_sentences(data, "") if self.compact else data
         data.pop("kind", None)
         if "choice" not in self.choices:
             data.pop("choice", None)
@@ -106,6 +112,20 @@ class Shape:
         ):
             raise Unusable(f"give from {self.least_options} to {self.most_options} distinct options")
         return answer
+
+
+def _whole_sentences(value: Any, name: str) -> Any:
+    """Drops the part of a sentence at which the grammar cut a string off."""
+    if isinstance(value, dict):
+        return {key: _whole_sentences(item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole_sentences(item, name) for item in value]
+    if not isinstance(value, str) or name in ("path", "quote"):
+        return value
+    if len(value) < _COMPACT_CHARS.get(name, _COMPACT_LINE):
+        return value
+    sentences = re.match(r".*[.!?](?=\s)", value, re.DOTALL)
+    return sentences[0] if sentences else f"{value.rpartition(' ')[0]}..."
 
 
 @cache

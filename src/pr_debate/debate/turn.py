@@ -1,9 +1,7 @@
 """Runs one turn: asks, serves tools, insists on a usable answer, and checks its quotations."""
 
-import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import replace
 
 from pr_debate.debate.answers import Answer, Findings, Sources
 from pr_debate.debate.budget import LimitReached
@@ -96,12 +94,6 @@ class Speaker:
         return answer, self._check(answer)
 
     def _ask_to_quote_again(self, misses: Sequence[str]) -> None:
-        briefing = self._briefing
-        if briefing.shape.compact and (quotable := _quotable(briefing.evidence)):
-            # A small model cannot follow a correction, so its grammar now admits only real lines.
-            request = replace(briefing.request, schema=briefing.shape.schema(quotable))
-            self._caller.open(request, shared=False)
-            return
         self._caller.say(
             "These quotations do not match:\n"
             + fence(self._prompter.state.started.id, "\n".join(misses[:10]), "misses")
@@ -203,12 +195,6 @@ def _requoted(first: Answer, second: Answer) -> Answer:
         for place, claim in enumerate(first.findings)
     ]
     return first.model_copy(update={"findings": tuple(claims)})
-
-
-def _quotable(evidence: Sequence[Evidence]) -> dict[str, list[str]]:
-    lines = (re.sub(r"^\s*(\d+[ +-]\||[+-])?", "", line).strip() for item in evidence for line in item.text.split("\n"))
-    quotes = list(dict.fromkeys(line for line in lines if re.search(r"\w\w", line)))
-    return {"path": list({item.path: None for item in evidence}), "quote": quotes} if quotes else {}
 
 
 def record(
