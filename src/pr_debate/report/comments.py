@@ -1,4 +1,4 @@
-"""What is posted on GitHub: comments, job summaries and check runs. The hidden markers are added elsewhere."""
+"""What is posted on GitHub: comments, job summaries and check runs, without the hidden markers."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -12,6 +12,7 @@ from pr_debate.report.pages import page
 
 # The sections that give way to a limit, first to last.
 _DISPENSABLE = ("arguments", "skipped", "unverified", "settled", "details")
+_SUGGESTION_CHARS = 10_000
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def _rooms() -> Iterator[_Room]:
     for dropped in range(len(_DISPENSABLE)):
         yield _Room(_DISPENSABLE[:dropped])
     yield _Room(_DISPENSABLE[:-1], 50, 500)
-    for rows, chars in ((200, 500), (50, 300), (20, 200), (5, 200), (1, 100), (0, 100)):
+    for rows, chars in ((200, 500), (50, 300), (20, 200), (5, 200), (0, 200)):
         yield _Room(_DISPENSABLE, rows, chars)
 
 
@@ -76,8 +77,8 @@ def inline(finding: Finding, *, suggest: bool) -> str:
     """`suggest` says that the comment sits on exactly the accused lines, inside one hunk."""
     fix, accused = finding.suggestion.removesuffix("\n"), finding.place.code
     # Masked code is not the real code, so a replacement for it could commit the mask.
-    offered = suggest and fix.strip() and fix != accused and MASK not in fix + accused
-    suggestion = sanitize.suggestion(fix) if offered else None
+    useful = fix.strip() and fix != accused and len(fix) <= _SUGGESTION_CHARS and MASK not in fix + accused
+    suggestion = sanitize.suggestion(fix) if suggest and useful else None
     return page("comment-inline", finding=finding, suggestion=suggestion, room=_Room())
 
 

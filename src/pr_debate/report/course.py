@@ -100,7 +100,7 @@ def contests(outcome: Outcome) -> list[Contest]:
         if not isinstance(speech, Speech) or speech.type == "agree" or speech.movement == "conceding":
             continue
         if turn.key.round > 1 or speech.type in ("counter", "question"):
-            found.append(Contest(speech.point, turn.speaker, turn.to, _fate(turn, turns[place + 1 :])))
+            found.append(Contest(speech.point, turn.speaker, turn.to, _fate(state, turn, turns[place + 1 :])))
     for finding in outcome.findings:
         objectors = [
             turn.speaker
@@ -113,18 +113,24 @@ def contests(outcome: Outcome) -> list[Contest]:
     return found
 
 
-def _fate(turn: Turn, later: list[Turn]) -> str:
-    """What those to whom a point was put did next. A later round has heard it, whatever the format."""
+def _fate(state: State, turn: Turn, later: list[Turn]) -> str:
+    """What those to whom a point was put did next."""
     if turn.challenge:
         return "unsourced"
     answers = [
         reply.answer
         for reply in later
-        if reply.speaker in turn.to and turn.speaker in reply.to and reply.key.round > turn.key.round
+        if reply.speaker in turn.to and turn.speaker in reply.to and _heard(state, reply.key, turn.key)
         if isinstance(reply.answer, Speech)
     ]
     fates = {"conceding": "conceded", "shifting": "shifted a position", "holding": "answered"}
     return fates[answers[0].movement] if answers else "open"
+
+
+def _heard(state: State, later: Key, earlier: Key) -> bool:
+    phase = state.phases[later.phase]
+    at_once = phase.order == "together" and (later.phase, later.round) == (earlier.phase, earlier.round)
+    return phase.sees == "debate" and not at_once
 
 
 def statistics(state: State) -> dict[str, dict[str, int]]:

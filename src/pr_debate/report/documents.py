@@ -8,7 +8,7 @@ from pr_debate.debate.state import State
 from pr_debate.discovery.types import Citation
 from pr_debate.report import course
 from pr_debate.report.pages import page
-from pr_debate.report.sanitize import clip
+from pr_debate.report.sanitize import Safe, block, clip, paragraphs
 
 NAMES = ("discovery.md", "decisions.md", "summary.md", "transcript.md")
 
@@ -46,12 +46,14 @@ def _snippet(text: str) -> str:
     return "\n".join([clip(line, _LINE_CHARS) if line[_LINE_CHARS:] else line for line in shown] + more)
 
 
-def _snippets(state: State) -> dict[str, str]:
+def _snippets(state: State) -> dict[str, Safe]:
     """For as many exhibits as fit; the riskiest come first."""
     snippets, room = {}, _ALL_SNIPPETS_CHARS
     for item in state.evidence.values():
-        prose = item.kind in ("topic", "web")
-        snippets[item.id] = clip(item.text, _PASSAGE_CHARS) if prose else _snippet(item.text)
+        prose = item.kind in ("topic", "web", "document") and not item.start
+        snippets[item.id] = (
+            paragraphs(clip(item.text, _PASSAGE_CHARS)) if prose else block(_snippet(item.text))
+        )
         if (room := room - len(snippets[item.id])) < 0:
             break
     return snippets

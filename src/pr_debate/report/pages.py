@@ -1,4 +1,4 @@
-"""The Jinja environment of every Markdown page. Whatever a template prints is sanitised unless it is `Safe`."""
+"""Renders a Markdown template. Whatever it prints is sanitised unless it is `Safe`."""
 
 from functools import cache
 from pathlib import Path
@@ -19,7 +19,7 @@ _RENDERED = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".org", ".csv", ".tsv"
 
 
 class _Context(Context):
-    def call(self, target: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, target: Any, /, *args: Any, **kwargs: Any) -> Any:
         """What a macro prints has been sanitised already."""
         result = super().call(target, *args, **kwargs)
         return Safe(result) if isinstance(target, Macro) else result

@@ -23,9 +23,10 @@ _UNSEEN = re.compile(
     "\ufeff\ufff9-\ufffb\ufffe\uffff\U000e0000-\U000e007f]"
 )
 # The runner reads `::` at the start of a line, where wrapping can put any word or the tail of a long one.
+# So it is parted at the start of a word, and inside one before a command's name: `std::vector` stays.
 _WORKFLOW_COMMAND = re.compile(
-    r"(?<!\S):{2,}|(?<=#)#\[|:{2,}(?=(?:(?:add|set|save|stop|remove)-\w+|(?:end)?group|error|warning|notice"
-    r"|debug|echo)(?:::| ))",
+    r"(?<!\S):{2,}|(?<=#)#\[|::(?=(?:(?:add|set|save|stop|remove)-\w+|(?:end)?group|error|warning|notice"
+    r"|debug|echo)(?:::|\s))",
     re.IGNORECASE,
 )
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,8})(?!`)(.{1,2000}?)(?<!`)\1(?!`)", re.DOTALL)
@@ -37,8 +38,8 @@ _ENTITIES = {"<": "&lt;", "&": "&amp;", "`": "&grave;", "|": "&vert;", ":": "&co
 _BLOCK_START = re.compile(r"^(?:\d{1,9}[.)](?= |$)|[#>+=:-])")
 # Code that would do harm if its backticks were not honoured, as in a table, raw HTML or a log.
 _UNFIT_FOR_SPAN = re.compile(r"[`|]|<[A-Za-z/!?]|\]\(|##\[|^ | $")
-_UNFIT_FOR_FENCE = re.compile(r"<!--|##\[|^[^\S\n]*(?:::|/[A-Za-z][\w-]*(?:\s|$))", re.MULTILINE)
-_FENCED = re.compile(r"^ {0,3}```(\w*)[ \t]*\n(.{0,20000}?)\n {0,3}```[ \t]*$", re.MULTILINE | re.DOTALL)
+_UNFIT_FOR_FENCE = re.compile(r"<!--|##\[|^[^\S\n]*(?:::|/[A-Za-z])", re.MULTILINE)
+_FENCED = re.compile(r"^ {0,3}```(\w*)[ \t]*\n((?:(?!```).)*?)\n {0,3}```[ \t]*$", re.MULTILINE | re.DOTALL)
 _BULLET = re.compile(r"\s*([-*]|\d{1,2}\.) +(\S.*)")
 
 

@@ -1,5 +1,6 @@
 """What a person sees at a terminal. Every string becomes a `Text`, so none is read as markup."""
 
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -32,7 +33,7 @@ def _text(text: str, style: str = "") -> Text:
 
 
 def _heading(text: str, style: str = "bold") -> RenderableType:
-    return Padding(_text(text, style), (1, 0, 0, 0), expand=False)
+    return Group(Text(), _text(text, style))
 
 
 def _pairs(rows: Iterable[tuple[str, str | Text]], indent: int = 0) -> RenderableType:
@@ -93,7 +94,7 @@ def _findings(outcome: Outcome) -> Iterator[RenderableType]:
 
 def _finding(finding: Finding) -> Iterator[RenderableType]:
     grade = (f"{finding.id} {finding.severity}, {finding.status}", _SEVERITIES[finding.severity])
-    yield Padding(Text.assemble(grade, "  ", _text(finding.title, "bold")), (1, 0, 0, 0), expand=False)
+    yield Text.assemble("\n", grade, "  ", _text(finding.title, "bold"))
     place, remark = wording.location(finding)
     rows = {
         "Where": f"{place} ({remark})" if remark else place,
@@ -131,7 +132,7 @@ def _status(outcome: Outcome) -> Iterator[RenderableType]:
         }.items()
     )
     verdict = (f"{wording.verdict(outcome)}. ", f"bold {_VERDICTS.get(outcome.verdict, 'yellow')}")
-    yield Padding(Text.assemble(verdict, _text(outcome.reason)), (1, 0, 0, 0), expand=False)
+    yield Text.assemble("\n", verdict, _text(outcome.reason))
 
 
 def _decision(outcome: Outcome) -> Iterator[RenderableType]:
@@ -153,7 +154,9 @@ def _decision(outcome: Outcome) -> Iterator[RenderableType]:
 def _next(outcome: Outcome, directory: str) -> tuple[str, list[str]]:
     resume = f"pr-debate resume {shlex.quote(directory)}"
     if outcome.wait and outcome.wait.on == "ruling":
-        return "To rule", [f'{resume} --rule "{ruling_form(outcome.state, outcome.wait)}"']
+        # It names the options, which the shell must not expand.
+        form = re.sub(r'[$`"\\]', r"\\\g<0>", ruling_form(outcome.state, outcome.wait))
+        return "To rule", [f'{resume} --rule "{form}"']
     if outcome.wait:
         return "To go on", [f"{resume} --continue|--synthesize|--conclude [--note TEXT]"]
     state = outcome.state
@@ -168,7 +171,7 @@ def _files(outcome: Outcome, directory: str) -> list[str]:
 
 
 def cast_table(state: State) -> RenderableType:
-    """Below the debaters are the officers, who have no archetype, and everyone's models."""
+    """The debaters, and below them who occupies each seat, the officers' too."""
     rows = (
         (seat.name, wording.role(state, seat), seat.archetype, wording.perspective(state, seat), seat.reason)
         for seat in state.debaters
@@ -223,8 +226,8 @@ def progress_line(state: State, event: Event) -> Text | None:
             found = wording.count(len(state.evidence), "exhibit")
             return _text(f"Mode {state.format.name}, because {event.mode_reason}: {seats}; {found}.", "dim")
         case Turn(what=str(what)):
-            unsourced = " (no verified evidence)" if event.challenge else ""
-            return Text.assemble(_text(f"{_who(state, event.key)}:", "bold"), " ", _text(what + unsourced))
+            what += " (sides swapped)" * event.key.order + " (no verified evidence)" * bool(event.challenge)
+            return Text.assemble(_text(f"{_who(state, event.key)}:", "bold"), " ", _text(what))
         case Turn():
             return _text(f"{_who(state, event.key)}: {event.key.phase} done", "dim")
         case Failed():

@@ -27,9 +27,7 @@ def count(number: int, noun: str) -> str:
 
 
 def verdict(outcome: Outcome) -> str:
-    if outcome.verdict == "needs_human":
-        return "Waiting for a person" if outcome.wait else "Needs a human"
-    return outcome.verdict.replace("_", " ").capitalize()
+    return outcome.verdict.replace("needs_", "needs a ").replace("_", " ").capitalize()
 
 
 def tally(findings: Iterable[Finding]) -> str:
@@ -96,7 +94,8 @@ def role(state: State, seat: Seat) -> str:
 def perspective(state: State, seat: Seat) -> str:
     if held := state.held_by(seat):
         return "; ".join(filter(None, (f"for {', '.join(held)}", seat.stance)))
-    return seat.stance or seat.style
+    # After its colon, a lens goes on to instruct the seat.
+    return seat.stance.partition(": ")[0] if seat.lens else seat.stance or seat.style
 
 
 def models(state: State) -> str:
