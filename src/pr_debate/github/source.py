@@ -23,7 +23,7 @@ def fetch_pull(repo: Repository, pull: PullRequest, team: Team, url: str) -> Job
     # Once it is merged, its base branch holds it, and only the recorded base shows what it changed.
     base = f"refs/heads/{pull.base_ref}" if pull.state == "open" else pull.base_sha
     # A fork's commits are reachable here through the pull request's ref alone.
-    repo.fetch(f"refs/pull/{pull.number}/head", *([] if repo.lookup(base) else [base]))
+    repo.fetch(f"refs/pull/{pull.number}/head", base)
     if not repo.has(pull.head_sha):
         repo.fetch(pull.head_sha)
     change = load.from_commits(repo, base, pull.head_sha)

@@ -48,6 +48,11 @@ def rereview(job: Job, repo: Repository, earlier: Ledger, now: Reviewed, *, whol
     return replace(job, only=only, carried=carried, standing=standing, notes=(*job.notes, *notes))
 
 
+def unchanged(job: Job, earlier: Ledger) -> Job:
+    """A debate with nothing to do, whose outcome is what `earlier` records."""
+    return _amend(job, earlier, None)
+
+
 def appeal(job: Job, earlier: Ledger, name: str, plea: Plea) -> Job:
     """`job.change` must be the change that `earlier` is of."""
     finding = _open_finding(earlier, name)
@@ -77,12 +82,12 @@ def _open_finding(earlier: Ledger, name: str) -> Finding:
     raise UsageError(f"{problem}. {f'The open ones are {names}.' if names else 'No finding is open.'}")
 
 
-def _amend(job: Job, earlier: Ledger, changed: Finding | Standing) -> Job:
+def _amend(job: Job, earlier: Ledger, changed: Finding | Standing | None) -> Job:
     findings = {f.id: f.model_copy(update={"entry": "carried"}) for f in earlier.findings}
     standing = {question.id: question for question in earlier.standing}
     if isinstance(changed, Finding):
         findings[changed.id] = changed
-    else:
+    elif changed:
         standing[changed.id] = changed
     carried = Carried(
         findings=tuple(findings.values()),

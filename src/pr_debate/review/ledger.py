@@ -26,10 +26,18 @@ class Reviewed(Record):
     fingerprint: str  # of the team's settings
 
 
+class Stored(Record):
+    """Where a debate's log was committed."""
+
+    commit: str
+    directory: str
+
+
 class Ledger(Record):
     version: int = VERSION
+    serial: int = 1  # counts the pull request's ledgers
     of: Reviewed
-    complete: Reviewed | None  # the latest review that had no gap
+    complete: Reviewed | None = None  # the latest review that had no gap
     verdict: Verdict
     findings: tuple[Finding, ...] = ()
     next_number: int = 1
@@ -37,6 +45,9 @@ class Ledger(Record):
     gaps: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
     small: bool = False
+    waiting: bool = False
+    log: Stored | None = None  # of the debate that it came from
+    resumable: bool = True  # False if that debate only inherited the gaps, so it cannot close them
 
 
 def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
@@ -51,6 +62,7 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         own = Standing(id="Q0", question=state.question, expect=expect, answer=answer, reasoning=reasoning)
         standing = (own, *standing)
     return Ledger(
+        serial=earlier.serial + 1 if earlier else 1,
         of=of,
         complete=of if not gaps else earlier.complete if earlier else None,
         verdict=outcome.verdict,
@@ -60,6 +72,7 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         gaps=gaps,
         unread=tuple(file.path for file in outcome.skipped if file.gap),
         small=state.small,
+        waiting=outcome.wait is not None,
     )
 
 

@@ -1,0 +1,128 @@
+name: pr-debate
+description: Puts a pull request on trial. Critics accuse, a refuter answers, and an independent judge rules.
+branding:
+  icon: message-square
+  color: purple
+
+inputs:
+  github-token:
+    description: The token that reads the repository and publishes the result.
+    default: ${{ github.token }}
+  anthropic-api-key:
+    description: The key for Claude models. ANTHROPIC_API_KEY in `env` works too.
+  openai-api-key:
+    description: The key for GPT models. OPENAI_API_KEY in `env` works too.
+  compatible-base-url:
+    description: The address of a Chat Completions server, for `compatible` models.
+  compatible-api-key:
+    description: The key for that server, if it needs one.
+
+  # For manual and scheduled runs.
+  topic:
+    description: A question or topic to debate, alone or over `pr`, `range` or `paths`.
+  pr:
+    description: The number of a pull request to review or to ask about.
+  range:
+    description: Commits to audit, as `BASE..HEAD`.
+  paths:
+    description: Files to audit as they stand at `ref`, or the part of `pr` or `range` to audit. Gitignore patterns.
+  ref:
+    description: The branch, tag or commit for `paths` and `topic`. Unset, the one that the workflow runs on.
+  issue:
+    description: Set to `true` to open an issue with the result. Needs `issues` write permission.
+  publish-security-findings:
+    description: Set to `true` to let a public repository's audit show and commit its security findings.
+
+  # Settings. None has a default here, since that would override .debate/config.toml.
+  mode:
+    description: The format. Unset, a review is `critic` and a topic chooses its own.
+  agents:
+    description: How many debaters, where the format lets it vary.
+  rounds:
+    description: The most rounds. Unset, the format's own.
+  focus:
+    description: Points that the debaters should give most attention.
+  review:
+    description: Run a `critic` debate over the finished decision of a topic.
+  step:
+    description: Wait for a person after each round.
+  synthesis:
+    description: End a topic's debate with a round on common ground.
+  both-orders:
+    description: Judge a two-sided question in both orders.
+  options:
+    description: The options to choose among. Unset, the topic's own.
+  archetypes:
+    description: Archetypes or personas for the debaters, in seat order.
+  stances:
+    description: What a seat argues, as `SEAT=STANCE`.
+  teams:
+    description: The seats to fill, by role; a new name makes a new team.
+  web:
+    description: Search the web. Unset, on for topics with no change.
+  researchers:
+    description: How many web researchers.
+  debater:
+    description: The debaters' models, as `PROVIDER:NAME`, dealt to the seats.
+  judge:
+    description: The judge's model, as `PROVIDER:NAME`, or `human`.
+  families:
+    description: The family of a model that is not known, as `MODEL=FAMILY`.
+  allow-same-family:
+    description: Let the judge share a debater's family.
+  effort:
+    description: How hard Claude and GPT models reason.
+  context-tokens:
+    description: The models' context window. Unset, it goes by the model.
+  max-cost:
+    description: The most to spend in one run, in USD, retries included.
+  max-tokens:
+    description: The most tokens to use in one run on models with no known price.
+  deadline:
+    description: Minutes until a run stops. Unset, 15, or no limit for embedded models.
+  call-timeout:
+    description: Seconds to wait for one answer of a hosted model.
+  concurrency:
+    description: The most turns that run at once.
+  block-on:
+    description: The lowest severity that requests changes.
+  ignore:
+    description: Gitignore patterns of files to leave out; `!PATTERN` brings back a built-in one.
+  guidelines:
+    description: The file of team guidelines that the seats read.
+  report-dir:
+    description: Where reports are written.
+  commit-to:
+    description: Where the Action commits reports.
+  report-branch:
+    description: The branch that holds reports.
+  fail-on:
+    description: The verdicts that fail the job, or `none`.
+  max-inline-comments:
+    description: The most inline comments in one review.
+  skip-drafts:
+    description: Leave a draft unreviewed until it is ready.
+  skip-labels:
+    description: Labels that exempt a pull request from review.
+  skip-authors:
+    description: Logins whose pull requests are exempt from review.
+  author-may-dismiss:
+    description: Let a pull request's author dismiss its findings without being an admin.
+
+outputs:
+  verdict:
+    description: One of pass, changes_requested, needs_human, incomplete, answered and skipped. Empty after bad usage.
+  findings:
+    description: The findings as a JSON list. Each has `id`, `status`, `severity`, `title`, `path` and `line`.
+  report-dir:
+    description: The folder with the debate's documents, relative to the workspace.
+  report-url:
+    description: The address of the committed report.
+  cost:
+    description: What this run spent on models with a known price, in USD.
+  sarif:
+    description: The path of a SARIF 2.1.0 file with the open findings, relative to the workspace.
+
+runs:
+  using: docker
+  image: Dockerfile

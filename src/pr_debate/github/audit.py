@@ -1,0 +1,188 @@
+"""Manual and scheduled debates: over a range of commits, over files, or on a topic. None writes the gate."""
+
+import hashlib
+import json
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from pr_debate.change import load
+from pr_debate.change.git import Repository
+from pr_debate.change.select import matches
+from pr_debate.debate.events import Origin, Started
+from pr_debate.debate.findings import Finding
+from pr_debate.debate.outcome import Outcome
+from pr_debate.errors import DebateError, UsageError
+from pr_debate.github import markers
+from pr_debate.github.conversation import ANSWER_CHARS
+from pr_debate.github.events import Audit
+from pr_debate.github.gate import exit_code
+from pr_debate.github.publish import undelivered
+from pr_debate.github.session import Done, Session
+from pr_debate.github.source import fetch_pull
+from pr_debate.github.store import Store
+from pr_debate.github.transport import Forbidden, GitHubError
+from pr_debate.github.types import PullRequest
+from pr_debate.report import comments
+from pr_debate.report.sanitize import clip, code, link, markdown
+from pr_debate.report.sarif import sarif
+from pr_debate.review.plan import Job
+from pr_debate.review.runner import Result
+
+_OPT_IN = "set `publish-security-findings: true`"
+_PUBLIC = "On a public repository, an audit's security findings go to code scanning and nowhere else"
+
+
+def run(session: Session, audit: Audit, pull: PullRequest | None) -> Done:
+    job, ref = _job(session, audit, pull)
+    started, store = session.runner.plan(job), Store(session, pull)
+    guarded = not (session.home.private or audit.publish_security_findings) and _looks_for_defects(started)
+    if guarded:
+        _require_code_scanning(session, started, ref)
+    prepared = store.prepare(started)
+    result = store.run(started, job.change, prepared)
+    outcome = result.outcome
+    if guarded and any(_is_security(f, outcome) for f in (*outcome.findings, *outcome.unverified)):
+        done = _withheld(session, outcome)
+    else:
+        with suppress(DebateError):  # the commit meets the same fault, and tells
+            result = result if prepared else store.rename_if_taken(result)
+        done = _published(session, store, result)
+    # An upload closes the alerts that it lacks, which an audit that found nothing by failing must not do.
+    if guarded and (not outcome.gaps or any(finding.is_open for finding in outcome.findings)):
+        try:
+            session.github.upload_sarif(started.source.head or "", ref, _analysis(outcome, audit))
+        except GitHubError as error:
+            return undelivered(replace(done, text=f"{done.text}\n\n{markdown(str(error))}"), error)
+    return done
+
+
+def open_issue(session: Session, audit: Audit, done: Done) -> Done:
+    subject = audit.topic or audit.range or ", ".join(audit.paths) or f"pull request {audit.pr}"
+    title = f"pr-debate: {clip(' '.join(subject.replace('@', '').split()), 200)}"
+    body, marker = (
+        markers.mark("audit", done.text, key=session.key),
+        markers.opening("audit", key=session.key),
+    )
+    try:
+        issue = session.github.create_issue(title, body, marker=marker)
+    except GitHubError as error:
+        return undelivered(done, error)
+    return replace(done, text=f"{done.text}\n\n{link('This result is also in an issue', issue.url)}.")
+
+
+def _job(session: Session, audit: Audit, pull: PullRequest | None) -> tuple[Job, str]:
+    """What to debate, and the full name of the ref that its alerts belong to."""
+    repo, team, url = session.repo, session.team, session.workflow.repository_url
+    default = f"refs/heads/{session.home.default_branch}"
+    here = session.workflow.variable("GITHUB_REF")
+    if pull:
+        # Alerts on a pull request's own ref would show in its public conversation.
+        job, ref = fetch_pull(repo, pull, team, url), default
+    elif audit.range:
+        if not (ends := re.fullmatch(r"(\S+?)\.\.\.?(\S*)", audit.range)):
+            raise UsageError(f"`range`: {audit.range!r} is no range. Write BASE..HEAD, such as `v1.2..main`.")
+        (base, _), (head, ref) = (_fetch(repo, end, here) for end in ends.groups())
+        change = load.from_commits(repo, base, head)
+        job = Job(team, change, description=repo.description(change.source.base or base, head))
+    else:
+        head, ref = _fetch(repo, audit.ref or "", here)
+        job = Job(
+            team, load.from_files(repo, head, audit.paths) if audit.paths else load.no_change(repo, head)
+        )
+    if audit.paths and (pull or audit.range):
+        files = tuple(f for f in job.change.files if f.path in audit.paths or matches(audit.paths, f.path))
+        if not files:
+            raise UsageError(
+                f"`paths`: no changed file matches {', '.join(audit.paths)}. Check the patterns."
+            )
+        job = replace(job, change=replace(job.change, files=files))
+    job = replace(job, topic=audit.topic, origin=job.origin or Origin(url=url), standing=())
+    return job, ref if ref.startswith(("refs/heads/", "refs/tags/")) else default
+
+
+def _fetch(repo: Repository, revision: str, here: str) -> tuple[str, str]:
+    """The commit that a branch, a tag, an id or `NAME~N` stands for, and the ref's full name, if any."""
+    name = re.split(r"[~^]", revision)[0]
+    steps, name = revision[len(name) :], here if name in ("", "HEAD") else name
+    whole = name.startswith("refs/") or re.fullmatch(r"[0-9a-f]{40}", name)
+    candidates = [name] if whole else [f"refs/heads/{name}", f"refs/tags/{name}"]
+    # A short id cannot be fetched, but may be in the recent history that is here.
+    found = next(filter(repo.try_fetch, candidates), name)
+    if not (commit := repo.lookup(found + steps)):
+        raise UsageError(f"The repository has no {revision!r}. Give a branch, a tag or a full commit id.")
+    return commit, "" if steps else found
+
+
+def _looks_for_defects(started: Started) -> bool:
+    return started.gates or started.format.shape == "issue list"
+
+
+def _require_code_scanning(session: Session, started: Started, ref: str) -> None:
+    if started.format.shape != "issue list":
+        raise UsageError(
+            f"{_PUBLIC}, and mode `{started.format.name}` has none to send. Drop it, or {_OPT_IN}."
+        )
+    if started.settings.step or not all(seat.model for seat in started.cast):
+        raise UsageError(f"{_PUBLIC}, so no log is stored for a debate that waits. Drop that, or {_OPT_IN}.")
+    try:
+        session.github.require_sarif_upload(started.source.head or "", ref)
+    except Forbidden as error:
+        raise UsageError(f"{_PUBLIC}. {error} Or {_OPT_IN}.") from error
+
+
+def _is_security(finding: Finding, outcome: Outcome) -> bool:
+    """A model's label can be wrong, so whatever the security critic raised counts too."""
+    seats = outcome.state.seats
+    return finding.category == "security" or any(seats[name].lens == "security" for name in finding.found_by)
+
+
+def _published(session: Session, store: Store, result: Result) -> Done:
+    outcome = result.outcome
+    stored, warnings = store.save(result)
+    url, notices = store.url(stored), list(warnings)
+    if stored and (outcome.wait or outcome.state.failures or outcome.status == "in progress"):
+        notices.append(f"To go on, check out the report and run `pr-debate resume {stored.directory}`.")
+    if outcome.state.started.gates:
+        unplaced = [finding.id for finding in outcome.findings if finding.is_open]
+        text = comments.summary(
+            outcome, report_url=url, unplaced=unplaced, notices=notices, limit=ANSWER_CHARS
+        )
+    else:
+        text = comments.answer(outcome, report_url=url, notices=notices, limit=ANSWER_CHARS)
+    status, directories = exit_code(outcome, session.team.settings), tuple(result.directories)
+    return Done(outcome.verdict, outcome.reason, text, status, outcome, directories, url, tuple(warnings))
+
+
+def _withheld(session: Session, outcome: Outcome) -> Done:
+    """Any document or argument may tell of a security finding, so only the other findings' titles show."""
+    secret = [f for f in (*outcome.findings, *outcome.unverified) if _is_security(f, outcome)]
+    places = {(f.place.path, f.place.line) for f in secret}
+    shown = tuple(
+        f for f in outcome.findings if f not in secret and (f.place.path, f.place.line) not in places
+    )
+    alerts = link("code scanning", f"{session.workflow.repository_url}/security/code-scanning")
+    lines = [
+        f"- {f.id}, {f.status}, {f.severity}: {markdown(clip(f.title, 300))} ({code(f.place.path)})"
+        for f in shown[:50]
+        if f.is_open
+    ]
+    blocks = (
+        f"## {outcome.verdict.replace('_', ' ').capitalize()}",
+        *(markdown(clip(text, 500)) for text in (outcome.reason, *outcome.caveats, *outcome.gaps[:20])),
+        f"This repository is public and security claims were made, so no report is kept. Those that stood "
+        f"are in {alerts}. To publish everything, {_OPT_IN}.",
+        "\n".join(lines),
+    )
+    public = replace(outcome, findings=shown, unverified=(), summary=None)
+    status = exit_code(outcome, session.team.settings)
+    return Done(outcome.verdict, outcome.reason, "\n\n".join(filter(None, blocks)), status, public)
+
+
+def _analysis(outcome: Outcome, audit: Audit) -> str:
+    """Each scope is a category of its own, so that one audit closes no other's alerts."""
+    scope = audit.model_dump_json(include={"pr", "range", "paths", "topic"})
+    document = sarif(outcome)
+    category = f"pr-debate/{hashlib.sha256(scope.encode()).hexdigest()[:12]}/"
+    document["runs"][0]["automationDetails"] = {"id": category}
+    return json.dumps(document)

@@ -1,0 +1,178 @@
+"""Reads `/debate` commands as people type them, and limits what they can set."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pr_debate.debate.people import Action
+from pr_debate.debate.topic import REVIEW_MODE
+from pr_debate.errors import UsageError
+from pr_debate.review.team import Team
+from pr_debate.settings import MAX_TOPIC_CHARS, Settings, key_name, nearest
+
+FORM = "/debate QUESTION [-m MODE] [-n AGENTS] [-r ROUNDS] [--review] [--step]"
+HELP = f"""\
+| Command | Does |
+|---|---|
+| `/debate` | Has the critics read the whole pull request again. Earlier rulings carry over. |
+| `{FORM}` | Debates a question, with the diff as evidence. |
+| `/debate appeal F3 ARGUMENT` | Gets a new ruling. A finding has one appeal until its code changes. |
+| `/debate dismiss F3 REASON` | Overrules a finding, or a standing question such as Q1. |
+| `/debate continue [NOTE]` | Goes on with a debate that waits, or that was cut short. |
+| `/debate synthesize [NOTE]` | Ends a waiting debate with a round on common ground. |
+| `/debate conclude [NOTE]` | Sends a waiting debate to the judge. |
+| `/debate rule RULING` | Rules, where a person is the judge. |
+| `/debate help` | Shows this. |
+
+A question also takes `--judge human`, `--synthesis`, `--web`, `--no-web`, `--researchers N` and \
+`--no-both-orders`, and any number of `--focus POINT`, `--option NAME`, `--archetype NAME`, `--team ROLE` \
+and `--stance SEAT=STANCE`. Put a value of several words in quotes.
+
+A command counts at the start of a comment, from someone with write access."""
+
+_START = re.compile(r"\ufeff?(?:[ \t]*\r?\n)* {0,3}/debate(?=\s|\Z)", re.IGNORECASE | re.ASCII)
+_DASHES = "\\-\u2010-\u2015\u2212"
+_DOUBLE, _SINGLE = '"\u201c\u201d\u201e', "'\u2018\u2019"
+_QUOTED = rf"[{_DOUBLE}][^{_DOUBLE}]*[{_DOUBLE}]"
+# Code and quotations are passed over whole, so that a question can be about `rm -rf`.
+_OPTION = re.compile(
+    rf"```.*?```|`[^`\n]*`|{_QUOTED}"
+    rf"|(?<!\S)[{_DASHES}]{{1,3}}(?P<name>[nr](?=\d)|[a-z][a-z_{_DASHES}]*(?=[\s=]|\Z))",
+    re.IGNORECASE | re.DOTALL,
+)
+_VALUE = re.compile(
+    rf"\s*=?\s*(?![{_DASHES}]+[a-z])((?:[\w-]+=)?(?:{_QUOTED}|[{_SINGLE}][^\n]*?[{_SINGLE}](?!\w))|\S+)",
+    re.IGNORECASE,
+)
+_WHOLLY_QUOTED = re.compile(
+    rf"[{_DOUBLE}]([^{_DOUBLE}]*)[{_DOUBLE}]|[{_SINGLE}]((?:[^{_SINGLE}]|\b[{_SINGLE}]\b)*)[{_SINGLE}]"
+)
+_VERB = re.compile(
+    r"(appeal|dismiss|continue|synthesi[sz]e|conclude|rule)(?:[:,.!]|(?=\s)|\Z)", re.IGNORECASE
+)
+_PLEA = re.compile(r"[`*#]*([FQ])0*(\d{1,6})\b[`*]*[:,.]?(?:\s+[-\u2013\u2014](?=\s))?(.*)", re.I | re.S)
+
+_SHORT = {"m": "mode", "n": "agents", "r": "rounds"}
+_SINGLE_VALUED = ("mode", "agents", "rounds", "judge", "researchers")
+_LISTS = {"focus": "focus"} | {name: f"{name}s" for name in ("option", "archetype", "team", "stance")}
+_LISTS |= {key: key for key in _LISTS.values()}
+_SWITCHES = ("review", "step", "synthesis", "web", "both-orders")
+
+
+@dataclass(frozen=True)
+class Command:
+    kind: Literal["review", "ask", "help", "appeal", "dismiss"] | Action
+    text: str = ""  # the question, argument, reason, note or ruling
+    finding: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def is_command(body: str) -> bool:
+    return bool(_START.match(_spaced(body)))
+
+
+def parse(body: str) -> Command:
+    """Raises UsageError, with the right form, for a command that makes no sense."""
+    text = _START.sub("", re.sub(r"\r\n?", "\n", _spaced(body)), count=1).strip()
+    if len(text) > MAX_TOPIC_CHARS:
+        raise UsageError(f"The command is longer than {MAX_TOPIC_CHARS:,} characters. Shorten it.")
+    if re.fullmatch(rf"[{_DASHES}]*help[.!?]?|[{_DASHES}]+h|\?", text.partition("\n")[0].strip(), re.I):
+        return Command("help")
+    if verb := _VERB.match(text):
+        return _instruction(verb[1].casefold(), text[verb.end() :].strip())
+    question, options = _split(text)
+    return Command("ask" if question else "review", _unquoted(question), options=options)
+
+
+def team_for(command: Command, team: Team) -> Team:
+    """The team under the command's options."""
+    options = command.options
+    try:
+        changed = team.with_options(options, "The command's options")
+    except UsageError as error:
+        raise UsageError(f"{error}. The form is `{FORM}`.") from error
+    before, after = team.settings, changed.settings
+    if after.web and before.web is False:
+        raise UsageError("The settings turn web search off, and a comment cannot turn it on. Drop `--web`.")
+    if command.kind == "review":
+        mode = before.mode or REVIEW_MODE
+        rounds = before.rounds or team.library.format(mode).rounds
+        harmless = {
+            "mode": after.mode == mode,
+            "agents": after.agents >= before.agents,
+            "rounds": (after.rounds or rounds) >= rounds,
+        }
+        if refused := [name for name in options if not harmless.get(name)]:
+            raise UsageError(
+                f"`{refused[0]}` could weaken the review that gates the merge, which a comment can only give "
+                f"more agents or rounds. Drop it, or ask a question: `{FORM}`."
+            )
+    return changed
+
+
+def _spaced(body: str) -> str:
+    return body.replace("\u00a0", " ")
+
+
+def _instruction(verb: str, rest: str) -> Command:
+    if verb in ("appeal", "dismiss"):
+        plea = _PLEA.fullmatch(rest)
+        if not plea or not (text := _unquoted(plea[3].strip())):
+            words = "ARGUMENT" if verb == "appeal" else "REASON"
+            raise UsageError(f"Name the finding and say why: `/debate {verb} F3 {words}`.")
+        return Command("appeal" if verb == "appeal" else "dismiss", text, plea[1].upper() + plea[2])
+    if verb == "rule" and not rest:
+        raise UsageError("Give the ruling: `/debate rule RULING`.")
+    actions: dict[str, Action] = {"continue": "continue", "conclude": "conclude", "rule": "rule"}
+    return Command(actions.get(verb, "synthesize"), _unquoted(rest))
+
+
+def _split(text: str) -> tuple[str, dict[str, Any]]:
+    """The question, and the options that stand anywhere in it."""
+    pieces, options, end = [], dict[str, Any](), 0
+    for start, stop, key, value in _options(text):
+        pieces.append(text[end:start].rstrip(" "))
+        options[key] = [*options.get(key, ()), value] if key in _LISTS else value
+        end = stop
+    return "".join((*pieces, text[end:])).strip(), options
+
+
+def _options(text: str) -> Iterator[tuple[int, int, str, Any]]:
+    position = 0
+    while found := _OPTION.search(text, position):
+        position = found.end()
+        if not found["name"]:
+            continue
+        name = key_name(re.sub(f"[{_DASHES}]", "-", found["name"]))
+        name = _SHORT.get(name, name)
+        if (switch := name.removeprefix("no-")) in _SWITCHES and text[position : position + 1] != "=":
+            yield found.start(), position, switch, switch == name
+            continue
+        if name not in (*_SINGLE_VALUED, *_LISTS):
+            raise UsageError(f"{_refusal(found[0], name)} The form is `{FORM}`.")
+        if not (given := _VALUE.match(text, position)) or not (value := _value(given[1])):
+            raise UsageError(f"`{found[0]}` needs a value. The form is `{FORM}`.")
+        if name == "judge" and value.lower() != "human":
+            raise UsageError("A comment cannot name a model. The only judge it can name is `--judge human`.")
+        position = given.end()
+        yield found.start(), position, _LISTS.get(name, name), value
+
+
+def _refusal(typed: str, name: str) -> str:
+    if name.removeprefix("no-") in _SWITCHES:
+        return f"`{typed}` takes no value."
+    if name in map(key_name, Settings.model_fields):
+        return f"A comment cannot set `{name}`; only the workflow or the settings file can."
+    advice = nearest(name, (*_SINGLE_VALUED, *_LISTS, *_SWITCHES)).rstrip("?")
+    return f"`{typed:.60}` is no option ({advice}). If it is part of the question, put it in backticks."
+
+
+def _value(text: str) -> str:
+    named = re.match(r"[\w-]+=", text)
+    return named[0] + _unquoted(text[named.end() :]) if named else _unquoted(text)
+
+
+def _unquoted(text: str) -> str:
+    quoted = _WHOLLY_QUOTED.fullmatch(text)
+    return (quoted[1] or quoted[2] or "").strip() if quoted else text

@@ -1,0 +1,100 @@
+"""Decides what an event calls for, from its payload and the inputs alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from pr_debate.github.commands import is_command
+from pr_debate.github.types import Comment, PullRequest
+from pr_debate.github.workflow import AUDIT_INPUTS, SOURCE
+from pr_debate.settings import Table, Words, validate
+
+DEPENDABOT = "dependabot[bot]"
+
+_REVIEWED_ACTIONS = ("opened", "reopened", "synchronize", "ready_for_review", "labeled", "unlabeled")
+_SUBJECTS = ("pr", "range", "paths", "topic")
+
+
+@dataclass(frozen=True)
+class Skip:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Changed:
+    """A pull request has changed. `pull` is as it was then."""
+
+    pull: PullRequest
+    pushed: bool
+    restricted: bool  # GitHub may withhold the secrets and write access
+
+
+@dataclass(frozen=True)
+class Commented:
+    number: int
+    comment: int
+
+
+def _number(text: Any) -> Any:
+    return text.removeprefix("#") if isinstance(text, str) else text
+
+
+class Audit(Table):
+    """What a manual or scheduled run is asked for."""
+
+    pr: Annotated[int | None, BeforeValidator(_number)] = Field(None, ge=1, lt=2**31)
+    range: str | None = None
+    paths: Words = ()
+    ref: str | None = None
+    topic: str | None = None
+    issue: bool = False
+    publish_security_findings: bool = False
+
+    @model_validator(mode="after")
+    def _one_subject(self) -> Self:
+        if not any(getattr(self, name) for name in _SUBJECTS):
+            raise ValueError("nothing to debate; give `pr`, `range`, `paths` or `topic`")
+        if sum(map(bool, (self.pr, self.range, self.ref))) > 1:
+            raise ValueError("`pr`, `range` and `ref` each say which commits to read; give one of them")
+        return self
+
+
+Trigger = Skip | Changed | Commented | Audit
+
+
+def decide(name: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) -> Trigger:
+    if name in ("pull_request", "pull_request_target"):
+        return _on_pull_request(payload)
+    if name == "issue_comment":
+        return _on_comment(payload)
+    if name in ("workflow_dispatch", "schedule") or inputs.keys() & _SUBJECTS:
+        return validate(Audit, {key: text for key, text in inputs.items() if key in AUDIT_INPUTS}, SOURCE)
+    return Skip(f"The event `{name}` calls for no debate.")
+
+
+def _on_pull_request(payload: Mapping[str, Any]) -> Trigger:
+    action = payload.get("action")
+    pull = validate(PullRequest, payload.get("pull_request") or {}, "The event's pull request")
+    retargeted = action == "edited" and "base" in (payload.get("changes") or {})
+    if pull.state != "open":
+        return Skip("The pull request is closed.")
+    if action not in _REVIEWED_ACTIONS and not retargeted:
+        return Skip(f"The action `{action}` changes nothing that is reviewed.")
+    sender = (payload.get("sender") or {}).get("login")
+    return Changed(pull, action == "synchronize", pull.fork or DEPENDABOT in (pull.author, sender))
+
+
+def _on_comment(payload: Mapping[str, Any]) -> Trigger:
+    comment = validate(Comment, payload.get("comment") or {}, "The event's comment")
+    issue = payload.get("issue") or {}
+    if "pull_request" not in issue:
+        return Skip("The comment is on an issue, not on a pull request.")
+    if payload.get("action") != "created":
+        return Skip("Only a new comment starts a command.")
+    if comment.is_bot:
+        return Skip("A bot's comment starts nothing.")
+    if not is_command(comment.body):
+        return Skip("The comment does not start with `/debate`.")
+    return Commented(issue["number"], comment.id)

@@ -1,0 +1,158 @@
+"""What all the work of one run shares, and what each piece of it comes to."""
+
+import secrets
+import signal
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pr_debate.change.git import Repository
+from pr_debate.change.types import Change
+from pr_debate.debate.events import Event, Started, Turn
+from pr_debate.debate.log import Log
+from pr_debate.debate.outcome import Outcome
+from pr_debate.debate.people import Word
+from pr_debate.debate.schedule import Task
+from pr_debate.debate.state import State, fold
+from pr_debate.errors import DebateError
+from pr_debate.github import types
+from pr_debate.github.api import GitHub
+from pr_debate.github.source import fetch_source, fetch_team
+from pr_debate.github.workflow import Workflow
+from pr_debate.report.sanitize import clip, link, markdown
+from pr_debate.review.runner import Result, Runner, render
+from pr_debate.review.team import Team
+from pr_debate.settings import Verdict
+
+
+@dataclass(frozen=True)
+class Done:
+    """One piece of work. All of it may be published."""
+
+    verdict: Verdict | None  # None: it was refused, and nothing was spent
+    reason: str
+    text: str  # Markdown
+    code: int = 0  # the job's exit code
+    outcome: Outcome | None = None
+    directories: tuple[Path, ...] = ()
+    report_url: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def skipped(reason: str) -> Done:
+    return Done("skipped", reason, f"## Skipped\n\n{markdown(reason)}")
+
+
+def failed(error: BaseException, workflow: Workflow, run_url: str | None = None) -> Done:
+    """Whatever went wrong, as a result with a cause and a remedy."""
+    if isinstance(error, KeyboardInterrupt):
+        error = DebateError(f"The run was stopped by {str(error) or 'Ctrl-C'}. Run it again.")
+    if not isinstance(error, DebateError):
+        # Without the message, which could quote a finding that must not be public.
+        workflow.log("".join(traceback.format_tb(error.__traceback__)))
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
+        error = DebateError(
+            f"pr-debate failed unexpectedly ({cause}). Run it again; if it fails again, report the run's log."
+        )
+    reason, refused = clip(str(error), 4_000), error.exit_code != DebateError.exit_code
+    text = f"## {'Not run' if refused else 'Incomplete'}\n\n{markdown(reason)}"
+    text += f"\n\n{link('The run', run_url)}" if run_url else ""
+    return Done(None if refused else "incomplete", reason, text, error.exit_code)
+
+
+class Signals:
+    """SIGTERM and SIGINT stop a debate, and nothing else: what it leaves must still be stored."""
+
+    def __init__(self) -> None:
+        self.received: str | None = None
+        self._armed = False
+
+    @contextmanager
+    def caught(self) -> Iterator["Signals"]:
+        earlier = {number: signal.signal(number, self._handle) for number in (signal.SIGTERM, signal.SIGINT)}
+        try:
+            yield self
+        finally:
+            for number, handler in earlier.items():
+                signal.signal(number, handler)
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        self._armed = True
+        try:
+            if self.received:
+                raise KeyboardInterrupt(self.received)
+            yield
+        finally:
+            self._armed = False
+
+    def _handle(self, number: int, frame: object) -> None:
+        self.received = signal.Signals(number).name
+        if self._armed:
+            self._armed = False
+            raise KeyboardInterrupt(self.received)
+
+
+class Session:
+    def __init__(
+        self,
+        workflow: Workflow,
+        github: GitHub,
+        home: types.Repository,
+        repo: Repository,
+        scratch: Path,
+        signals: Signals,
+    ) -> None:
+        self.workflow, self.github, self.home, self.repo = workflow, github, home, repo
+        self.scratch, self.signals = scratch, signals
+        self.key = secrets.token_hex(4)
+        self.cost = 0.0
+
+    @cached_property
+    def team(self) -> Team:
+        return fetch_team(self.repo, self.home.default_branch, [self.workflow.settings])
+
+    @cached_property
+    def runner(self) -> Runner:
+        environ, log = self.workflow.model_environ, self.workflow.log
+        return Runner(self.team, environ, embedded_fallback=False, notify=log, observe=self._observe)
+
+    def failed(self, error: BaseException) -> Done:
+        return failed(error, self.workflow, self.workflow.run_url)
+
+    def running(self, what: str) -> str:
+        return f"## Running\n\n{markdown(what)} {link('Follow the run', self.workflow.run_url)}."
+
+    def start(self, started: Started, change: Change, parent: Path) -> Result:
+        before = set(parent.glob("*/*.jsonl"))
+
+        def begun() -> Path | None:
+            return min((log.parent for log in set(parent.glob("*/*.jsonl")) - before), default=None)
+
+        return self._debate(lambda: self.runner.start(started, change, parent), begun, 0.0)
+
+    def resume(self, directory: Path, word: Word | None = None) -> Result:
+        state = fold(Log(directory).read())
+        fetch_source(self.repo, state.started.source)
+        return self._debate(
+            lambda: self.runner.resume(directory, self.repo, word), lambda: directory, state.usage.cost_usd
+        )
+
+    def _debate(self, run: Callable[[], Result], begun: Callable[[], Path | None], spent: float) -> Result:
+        try:
+            with self.signals.interruptible():
+                result = run()
+        except KeyboardInterrupt:  # outside the engine's loop, which ends a debate by itself
+            if not (directory := begun()):
+                raise
+            result = render(directory)
+        self.cost += result.outcome.state.usage.cost_usd - spent
+        return result
+
+    def _observe(self, state: State, event: Event | Task | None) -> None:
+        # Never what was said: a public repository's log is public.
+        if isinstance(event, Turn):
+            self.workflow.log(f"{event.key.phase}: {event.key.seat} has answered")

@@ -1,0 +1,125 @@
+"""`workflow_dispatch` and `schedule`."""
+
+import json
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+
+from tests.standins import events
+from tests.standins.github import READ_ONLY
+from tests.standins.seats import TITLE, UNSAFE, USERS, Seats, claim, findings, found_by, quote, seat_of
+
+CLEAR = claim(
+    "A missing user gives None", [quote("return dict(row) if row else None")], "minor", "correctness"
+)
+
+
+def everything_public(hub, job):
+    files = [file.read_text() for file in job.run.workspace.rglob("*") if file.is_file()]
+    return json.dumps([job.log, job.summary, job.outputs, files, hub.reports, hub.github.issues()])
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        {"range": "main..feature"},
+        {"range": "feature~1...v1", "paths": "app/**"},
+        {"paths": "README.md,\napp/users.py", "ref": "v1"},
+        {"pr": "#1", "paths": USERS},
+    ],
+)
+def test_an_audit_reports_everywhere_but_the_gate(hub, models, inputs):
+    models.respond = Seats(findings=found_by("security", claim()))
+    hub.github.private = True
+    hub.github.bare.git("tag", "v1", "feature")
+    job = hub.dispatch(issue=True, **inputs)
+    assert (job.code, job.verdict, job.findings) == (0, "changes_requested", {"F1": "confirmed"})
+    (issue,) = hub.github.issues()
+    sarif = (job.run.workspace / job.outputs["sarif"]).read_text()
+    assert all(TITLE in text for text in (job.summary, issue["body"], sarif, json.dumps(hub.reports)))
+    assert (hub.github.checks, hub.github.comments(hub.number), len(hub.reports)) == ([], [], 5)
+
+
+def test_a_scheduled_audit_of_a_public_repository_tells_only_code_scanning_of_security(hub, models):
+    mislabelled = claim("Quotes end the string", [quote()], category="correctness")
+    said = {
+        "security": findings(claim() | {"trigger": "Only the injection."}),
+        "correctness": findings(CLEAR, mislabelled),
+    }
+    models.respond = Seats(findings=lambda call: said.get(seat_of(call), findings()))
+    job = hub.run(events.schedule(hub.github), paths="app/**", ref="feature", issue=True)
+    public = everything_public(hub, job)
+    assert not any(words in public for words in (TITLE, "Quotes end", "Only the injection"))
+    assert (job.code, hub.reports, CLEAR["title"] in job.summary) == (0, {}, True)
+    (upload,) = hub.github.sarif_uploads
+    assert (upload["ref"], upload["commit_sha"]) == ("refs/heads/feature", hub.pull.head_sha)
+    assert TITLE in json.dumps(upload["sarif"])
+
+    hub.github.fail("code-scanning/upload-sarif", 400)  # the probe
+    hub.github.fail("code-scanning/upload-sarif", 422)
+    job = hub.dispatch(paths="app/**", ref="feature")
+    assert (job.code, TITLE in everything_public(hub, job)) == (3, False)
+
+
+def test_a_public_audit_checks_before_spending_unless_the_workflow_opts_in(hub):
+    hub.github.permissions["security-events"] = "read"
+    job = hub.dispatch(range="main..feature")
+    assert (job.code, job.calls, "security-events: write" in job.summary) == (2, [], True)
+    job = hub.dispatch(range="main..feature", publish_security_findings="True")
+    assert (job.code, TITLE in job.summary, len(hub.reports), hub.github.sarif_uploads) == (0, True, 5, [])
+
+
+def test_a_failed_audit_closes_no_alert(hub, models):
+    models.respond = Seats(findings="garbage")
+    job = hub.dispatch(paths="app/**")
+    assert (job.code, job.verdict, hub.github.sarif_uploads) == (3, "incomplete", [])
+
+
+def test_topics_debated_in_the_same_second_keep_their_own_reports(hub, monkeypatch):
+    moment = datetime.now(UTC)
+    monkeypatch.setattr("pr_debate.debate.log.datetime", SimpleNamespace(now=lambda zone: moment))
+    inputs = {"topic": "Redis vs Postgres", "agents": 4, "rounds": 1, "web": False, "review": ""}
+    first, second = hub.dispatch(**inputs), hub.dispatch(**inputs, mode="adversarial")
+    assert [job.verdict for job in (first, second)] == ["answered"] * 2
+    assert [len(job.prompts("speech")) for job in (first, second)] == [4, 2]
+    assert (len(hub.reports), "Go ahead with it." in first.summary) == (10, True)
+
+
+def test_an_open_pull_request_is_reviewed_or_asked_about_in_its_conversation(hub):
+    assert (hub.dispatch(pr=1).verdict, hub.conclusion, len(hub.threads)) == (
+        "changes_requested",
+        "failure",
+        1,
+    )
+    assert hub.dispatch(pr=1, topic="Is it safe?", step=True).verdict == "needs_human"
+    assert (hub.say("/debate conclude").verdict, len(hub.github.checks)) == ("answered", 1)
+
+
+def test_a_merged_pull_request_is_audited_as_it_was(hub):
+    hub.github.private = True
+    hub.github.update_pull(hub.number, state="closed")
+    hub.github.bare.git("update-ref", "refs/heads/main", "feature")
+    job = hub.dispatch(pr=1)
+    assert (all(UNSAFE in p for p in job.prompts("findings")), job.findings) == (True, {"F1": "confirmed"})
+    assert hub.github.checks == []
+
+
+@pytest.mark.parametrize(
+    ("inputs", "cause"),
+    [
+        ({"topic": " "}, "nothing to debate"),
+        ({"pr": "one"}, "`pr`"),
+        ({"pr": 1, "range": "a..b"}, "give one"),
+        ({"range": "main"}, "BASE..HEAD"),
+        ({"paths": "app/**", "ref": "nowhere"}, "nowhere"),
+        ({"paths": "app/**", "ref": "--upload-pack=x"}, "upload-pack"),
+        ({"paths": "lib/**"}, "No file matches"),
+        ({"paths": "app/**", "mode": "pro-con"}, "publish-security-findings"),
+        ({"topic": "Is it safe?", "step": True}, "contents: write"),
+    ],
+)
+def test_bad_inputs_are_refused_before_spending(hub, inputs, cause):
+    hub.github.permissions = READ_ONLY
+    job = hub.dispatch(**inputs)
+    assert (job.code, job.calls, cause in job.summary) == (2, [], True)

@@ -1,0 +1,116 @@
+import json
+from pathlib import Path
+
+import jsonschema
+
+from tests.standins.seats import (
+    CHANGE,
+    PROJECT,
+    SAFE,
+    TITLE,
+    UNSAFE,
+    UNSAFE_LINE,
+    USERS,
+    Seats,
+    claim,
+    found_by,
+    quote,
+    ruling,
+)
+
+SARIF = json.loads((Path(__file__).parents[1] / "fixtures" / "sarif-2.1.0.schema.json").read_text())
+DOCUMENTS = {"discovery.md", "decisions.md", "summary.md", "transcript.md", "debate-log.jsonl"}
+CART, TOTAL, SHARE = "app/cart.py", "    return sum(prices[1:])", "    return amount / people"
+CART_CODE = f"def total(prices):\n{TOTAL}\n\n\ndef share(amount, people):\n{SHARE}\n"
+
+
+def sarif_of(job):
+    return json.loads((job.run.workspace / job.outputs["sarif"]).read_text())
+
+
+def prints(job):
+    results = sarif_of(job)["runs"][0]["results"]
+    return {result["properties"]["id"]: result["partialFingerprints"] for result in results}
+
+
+def test_a_pull_requests_whole_life(hub, models):
+    github = hub.github
+    skips = claim("The first price is skipped", [quote(TOTAL, CART)], category="correctness")
+    divides = claim("Division by zero", [quote(SHARE, CART)], category="correctness")
+    models.respond = Seats(findings=found_by("security", claim(), skips, divides))
+    hub.repo.commit({CART: CART_CODE})
+    github.update_pull(hub.number, hub.repo)
+
+    opened = hub.changed("opened")
+    assert (opened.code, opened.verdict, hub.conclusion) == (0, "changes_requested", "failure")
+    assert [(t["path"], t["line"]) for t in hub.threads] == [(USERS, UNSAFE_LINE), (CART, 2), (CART, 6)]
+    assert TITLE in hub.summary
+
+    summary, reports = hub.posts("summary")[0].copy(), github.tip("debate-reports")
+    again = hub.changed("opened")
+    assert (again.calls, again.findings, again.outputs["cost"]) == ([], opened.findings, "0.0000")
+    assert (github.comments(hub.number), github.tip("debate-reports")) == ([summary], reports)
+
+    models.respond = Seats()
+    pushed = hub.push({USERS: PROJECT[USERS].replace("if row", "if row is not None")})
+    assert pushed.findings == {"F1": "fixed", "F2": "confirmed", "F3": "confirmed"}
+    assert len(pushed.prompts("recheck")) == 3
+    assert not any(TOTAL in prompt for prompt in pushed.prompts("findings"))
+    assert ([t["resolved"] for t in hub.threads], hub.conclusion) == ([True, False, False], "failure")
+
+    models.respond = Seats(ruling=ruling("rejected", reasoning="The first entry is a header."))
+    appealed = hub.say("/debate appeal F2 The first entry\u2019s a header", "author")
+    assert {"defence", "ruling"} <= set(appealed.kinds) <= {"defence", "ruling", "summary"}
+    assert all("entry\u2019s a header" in prompt for prompt in appealed.prompts("ruling"))
+    assert "The first entry is a header." in hub.replies[-1]
+    assert (appealed.findings["F2"], hub.conclusion) == ("rejected", "failure")
+
+    dismissed = hub.say("/debate dismiss f3 A party is never empty")
+    assert (dismissed.calls, dismissed.verdict, hub.conclusion) == ([], "pass", "success")
+    assert all(words in hub.summary for words in ("maintainer", "A party is never empty"))
+    assert all(thread["resolved"] for thread in hub.threads)
+
+    models.respond = Seats(findings=found_by("security", skips, divides))
+    hub.repo.git("reset", "-q", "--soft", "main")
+    forced = hub.push({CART: f'"""The cart."""\n\n\n{CART_CODE}'})
+    assert forced.findings == {"F1": "fixed", "F2": "rejected", "F3": "dismissed"}
+    assert (set(forced.kinds), hub.conclusion) == ({"findings"}, "success")
+
+    checks, summary = len(github.checks), hub.summary
+    asked = hub.say("/debate Is the cart's total right? -r 1")
+    assert (asked.code, asked.verdict, len(github.checks), hub.summary) == (0, "answered", checks, summary)
+    assert all(TOTAL in prompt for prompt in asked.prompts("speech"))
+    assert "Go ahead with it." in hub.replies[-1]
+
+    assert (len(hub.replies), len(hub.threads), len(github.reviews(hub.number))) == (3, 3, 1)
+    assert sum(path.endswith("debate-log.jsonl") for path in hub.reports) == 6
+    assert prints(pushed).items() < prints(opened).items()
+
+
+def test_a_first_review_of_500_lines_delivers_everything_in_20_calls(hub, models):
+    models.respond = Seats(ruling=ruling(suggestion=SAFE))
+    files = {f"app/part{n}.py": "".join(f"limit_{i} = {i}\n" for i in range(20)) for n in range(25)}
+    hub.repo.commit(files | {USERS: CHANGE[USERS]})
+    hub.github.update_pull(hub.number, hub.repo)
+    job = hub.changed(report_dir="./docs/debates/", fail_on="Changes-Requested,\nincomplete", mode="")
+
+    assert len(job.operations) <= 20
+    assert (job.code, job.verdict, job.findings) == (1, "changes_requested", {"F1": "confirmed"})
+    (thread,) = hub.threads
+    assert (thread["line"], thread["side"], thread["commit_id"]) == (UNSAFE_LINE, "RIGHT", hub.pull.head_sha)
+    assert f"```suggestion\n{SAFE}\n```" in thread["body"]
+    folder = job.run.workspace / job.outputs["report-dir"]
+    stored = f"docs/debates/pr-1/{folder.name}"
+    assert {file.name for file in folder.iterdir()} == DOCUMENTS
+    assert set(hub.reports) == {"docs/debates/pr-1/ledger.json", *(f"{stored}/{name}" for name in DOCUMENTS)}
+    assert job.outputs["report-url"].startswith(f"{hub.github.repository_url}/tree/")
+    assert job.outputs["report-url"] in hub.summary
+    assert (hub.summary in job.summary, float(job.outputs["cost"]) > 0) == (True, True)
+    assert [check["name"] for check in hub.github.checks] == ["pr-debate"]
+    jsonschema.validate(sarif_of(job), SARIF)
+    assert UNSAFE not in job.log
+
+    published = json.dumps([job.log, job.summary, hub.reports, [r.body for r in hub.github.requests]])
+    prompts = "".join(call.text for call in job.calls)
+    secrets = (hub.github.token, models.env["ANTHROPIC_API_KEY"], models.env["OPENAI_API_KEY"])
+    assert not any(secret in published + prompts for secret in secrets)
