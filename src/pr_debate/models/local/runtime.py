@@ -52,8 +52,8 @@ class LocalModel:
         if not self._address:
             raise UsageError(
                 f"llama.cpp could not load {spec}: the file is damaged or of an unknown architecture, memory "
-                f"is short, or the CPU lacks AVX2. Replace {file.name}, lower `context-tokens`, or choose "
-                "another model."
+                f"is short, the CPU lacks AVX2, or the system lacks OpenMP. Replace {file.name}, lower "
+                "`context-tokens`, install `libgomp1`, or choose another model."
             )
 
     def open(self, request: Request) -> ChatConversation:
