@@ -17,8 +17,8 @@ from pr_debate.errors import UsageError
 from pr_debate.record import Record
 from pr_debate.settings import validate
 
-COMMITS = Path(__file__).with_name("cases") / "commits.json"
-CLONES = Path(__file__).with_name("clones")
+COMMITS = Path(__file__).with_name("commits.json")
+CLONES = Path(__file__).parents[1] / "clones"
 GITHUB = "https://github.com"
 
 _NAME = r"\w[\w.-]*"  # safe as a folder's name

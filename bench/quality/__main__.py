@@ -1,0 +1,5 @@
+import sys
+
+from bench.quality.command import main
+
+sys.exit(main())

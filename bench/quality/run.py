@@ -1,0 +1,122 @@
+"""Runs trials into one folder, under one cap. The debates' own logs are the only record of progress."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from bench.quality.trials import Trial
+from pr_debate import debate
+from pr_debate.change.git import Repository
+from pr_debate.change.types import Change
+from pr_debate.debate.log import LOG_NAME, Log
+from pr_debate.debate.outcome import Outcome, conclude
+from pr_debate.debate.schedule import schedule
+from pr_debate.debate.state import fold
+from pr_debate.errors import UsageError
+from pr_debate.models import lineup
+from pr_debate.models.base import Usage
+from pr_debate.review.runner import Runner
+from pr_debate.review.team import Team
+from pr_debate.settings import Settings
+
+# A benchmark is bounded by its cost. A review's default deadline would end it after a few cases.
+_NO_DEADLINE = 30 * 24 * 60
+_SHAPING = {"agents", "rounds", "focus", "both_orders", "archetypes", "stances", "synthesis", "effort",
+            "context_tokens", "block_on", "ignore", "guidance"}  # fmt: skip
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._manifest = path / "run.json"
+
+    def log(self, trial: Trial) -> Log | None:
+        return next(iter(self._logs(trial.name)), None)
+
+    def outcome(self, trial: Trial) -> Outcome | None:
+        log = self.log(trial)
+        return conclude(fold(log.read())) if log else None
+
+    def spent(self) -> Usage:
+        """On every debate here, those of cases that are no longer chosen too."""
+        return sum((fold(log.read()).usage for log in self._logs("*/*")), Usage())
+
+    def setup(self) -> dict[str, object]:
+        if not self._manifest.exists():
+            raise UsageError(f"{self.path} holds no run. Name one with --out.")
+        return dict(json.loads(self._manifest.read_bytes()))
+
+    def claim(self, team: Team) -> None:
+        """Refuses to mix the debates of different models, settings or prompts in one score."""
+        setup = _setup(team)
+        if not self._logs("*/*"):
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._manifest.write_text(json.dumps(setup, indent=1) + "\n")
+        if changed := [key for key, value in self.setup().items() if setup.get(key) != value]:
+            raise UsageError(
+                f"The run in {self.path} began with other {', '.join(changed)}. "
+                "Go back to those, or start a new run with --out."
+            )
+
+    def _logs(self, pattern: str) -> list[Log]:
+        files = sorted(self.path.glob(f"{pattern}/*/{LOG_NAME}"))
+        return [Log(file.parent) for file in files if file.stat().st_size]
+
+
+def _setup(team: Team) -> dict[str, object]:
+    models = lineup.choose(team.settings, os.environ, embedded_fallback=True)
+    if not models.judge:
+        raise UsageError("A benchmark cannot wait for a person. Name a model as the judge.")
+    files = sorted(f for kind in ("*.j2", "*.toml") for f in Path(debate.__file__).parent.rglob(kind))
+    prompts = hashlib.sha256(b"".join([team.fingerprint.encode(), *(file.read_bytes() for file in files)]))
+    return {
+        "debaters": [str(spec) for spec in models.debaters],
+        "judge": str(models.judge),
+        "settings": team.settings.model_dump(mode="json", include=_SHAPING),
+        "prompts": prompts.hexdigest()[:12],
+    }
+
+
+def left_of(settings: Settings, spent: Usage) -> Settings:
+    """The limits for what is still to do, since the cap holds for all invocations together."""
+    return settings.model_copy(
+        update={
+            "max_cost": max(0.0, settings.max_cost - spent.cost_usd),
+            "max_tokens": max(0, settings.max_tokens - spent.unpriced_tokens),
+            "deadline": settings.deadline or _NO_DEADLINE,
+        }
+    )
+
+
+def cut_short(outcome: Outcome) -> bool:
+    """Whether the cap or a signal ended it, which says nothing of its quality."""
+    state = outcome.state
+    limited = any(f.limit and not state.seats[key.seat].optional for key, f in state.failures.items())
+    return limited or schedule(state).busy
+
+
+class Session:
+    """One invocation. All its debates draw on one budget."""
+
+    def __init__(self, folder: Folder, limited: Team, notify: Callable[[str], None]) -> None:
+        self._folder, self._team, self._notify = folder, limited, notify
+        self._runner = Runner(limited, os.environ, embedded_fallback=True, notify=notify)
+        self.stopped = False
+
+    def run(self, trial: Trial, repo: Repository, change: Change) -> None:
+        """Starts or resumes `trial`, unless it is done or the run has stopped."""
+        earlier = self._folder.outcome(trial)
+        if self.stopped or (earlier and not earlier.gaps):
+            return
+        if log := self._folder.log(trial):
+            outcome = self._runner.resume(log.directory, repo).outcome
+        else:
+            # The id is in every prompt, so a fixed one lets a seeded model repeat a run.
+            started = self._runner.plan(trial.job(self._team, change)).model_copy(update={"id": trial.digest})
+            outcome = self._runner.start(started, change, self._folder.path / trial.name).outcome
+        self.stopped = self._runner.stopping or cut_short(outcome)
+        state = outcome.state
+        about = f"{state.usage.calls} calls, {state.seconds:.0f} s, {state.usage.cost_usd:.2f} USD"
+        self._notify(" ".join([f"{trial.name}: {outcome.verdict} ({about})", *outcome.gaps[:1]]))

@@ -1,0 +1,242 @@
+"""The quality benchmark through its command, on a real repository and the model stand-in."""
+
+import json
+
+import pytest
+
+from bench.quality.command import main
+from tests.repos import Repo
+from tests.standins.models import Refusal, UseTool
+from tests.standins.seats import (
+    CALLER,
+    CHANGE,
+    PROJECT,
+    UNSAFE_LINE,
+    USERS,
+    Seats,
+    calls_for,
+    challenge,
+    claim,
+    decision,
+    findings,
+    kind_of,
+    quote,
+    ruling,
+    seat_of,
+)
+
+DEFECT = {"path": USERS, "lines": [UNSAFE_LINE, UNSAFE_LINE], "claim": "LABEL: the name reaches the query."}
+FALSE = {"path": USERS, "lines": [6, 6], "claim": "A missing user crashes it. `row` is None there."}
+STRAY = claim("The view lacks a login check", [quote(CALLER, "app/views.py")])
+
+
+class Bench:
+    """Its case undoes a fix, so the base is the later commit, and tells all in its message and changelog."""
+
+    def __init__(self, folder, capsys):
+        self.out, self._file, self._capsys = folder / "out", folder / "cases.json", capsys
+        self._clones = folder / "clones"
+        repo = Repo(self._clones / "acme/shop")
+        head = repo.commit(PROJECT | CHANGE | {"CHANGES": "First release\n"}, "MESSAGE: take a short cut")
+        base = repo.commit(
+            PROJECT | {"CHANGES": "OMITTED: fixes an injection\n"}, "MESSAGE: fix the injection"
+        )
+        repo.commit({"LATER.md": "LATER: an advisory\n", "AGENTS.md": "LATER: mind the query\n"})
+        self.case = {"id": "CASE-1", "repo": "acme/shop", "base": base, "head": head, "omit": ["CHANGES"]}
+        self.write({"defects": [DEFECT]})
+
+    def write(self, *cases):
+        self._file.write_text(json.dumps([self.case | case for case in cases]))
+
+    def run(self, *args):
+        code = main([str(arg) for arg in (self._file, "--clones", self._clones, "--out", self.out, *args)])
+        self.page, self.err = self._capsys.readouterr()
+        return code
+
+    def row(self, name, nth=0):
+        rows = [line.strip("| ").split(" | ") for line in self.page.splitlines()]
+        return [row[1:] for row in rows if row[0] == name][nth]
+
+    def counts(self, name, nth=0):
+        return [cell.rpartition(", ")[2] for cell in self.row(name, nth)]
+
+
+@pytest.fixture
+def bench(tmp_path, capsys, monkeypatch):
+    # Drawing takes seconds, and has its own test.
+    monkeypatch.setattr("bench.quality.plot.draw", lambda *args: None)
+    return Bench(tmp_path, capsys)
+
+
+def opening(*claims):
+    return lambda call: findings(*claims) if seat_of(call) in ("reviewer", "security") else findings()
+
+
+def test_the_arms_are_scored_on_what_each_reports(bench, models):
+    def judge(call):
+        heard = "The attempt to refute it" in call.text
+        return ruling("rejected" if (STRAY["title"] in call.text) == heard else "confirmed")
+
+    models.respond = Seats(findings=opening(claim(), STRAY), ruling=judge)
+
+    assert bench.run("-n", 2) == 0
+
+    assert "|  | solo | judged | critic |" in bench.page
+    assert bench.counts("Precision") == ["1 of 2", "0 of 1", "1 of 1"]
+    assert bench.counts("Recall") == ["1 of 1", "0 of 1", "1 of 1"]
+    assert [cell[:4] for cell in bench.row("F1")] == ["0.67", "0.00", "1.00"]
+    assert bench.row("Matching findings rejected") == ["0 of 1", "1 of 1", "0 of 1"]
+    assert bench.row("Other findings rejected") == ["0 of 1", "0 of 1", "1 of 1"]
+    assert bench.row("Calls") == ["1", "3", "7"]
+    assert (bench.out / "report.md").read_text() == bench.page
+
+
+def test_no_label_id_message_or_later_commit_reaches_a_prompt_or_a_tool(bench, models):
+    words = ["LABEL", "CASE-", "MESSAGE", "OMITTED", "LATER", "REJECTED"]
+    probes = [
+        UseTool(name, arguments | {"side": side})
+        for side in ("base", "head")
+        for name, arguments in (
+            ("search", {"pattern": "[A-Z]{4,}|release", "regex": True, "under": ""}),
+            ("list_files", {"under": ""}),
+            ("read_lines", {"path": "CHANGES", "start": 1, "end": 9}),
+        )
+    ]
+    seats = Seats(findings=opening(claim()))
+    models.respond = lambda call: probes if call.tools and not call.tool_results else seats(call)
+    bench.write(
+        {"defects": [DEFECT], "false_claims": [FALSE | {"why_rejected": "REJECTED: it is guarded."}]},
+        {"id": "CASE-2", "defects": [DEFECT], "question": "Is the query safe?", "answer": "con"},
+    )
+
+    assert bench.run("-n", 2, "--set", "web=true", "--set", "rounds=1") == 0
+
+    sent = json.dumps([call.body for call in (*models.calls, *models.warmups)])
+    secrets = [*words, "acme", bench.case["base"][:7], bench.case["head"][:7]]
+    assert [secret for secret in secrets if secret in sent] == []
+    assert not any(call.web_search for call in models.calls)
+    # The probes did run, in every kind of debate, and found the head's changelog on both sides.
+    probed = [call for call in models.calls if call.tool_results]
+    assert {kind_of(call) for call in probed} == {"findings", "challenge", "ruling", "speech", "decision"}
+    assert all(sum("First release" in result for result in call.tool_results) == 4 for call in probed)
+    assert not any(FALSE["claim"][:20] in call.text for call in calls_for(models, "findings"))
+
+
+def test_false_claims_questions_and_flips_are_counted(bench, models):
+    def judge(call):
+        swapped = call.text.index("The attempt to refute it") < call.text.index("The case for the finding")
+        return ruling("confirmed" if swapped and "leaks" in call.text else "rejected")
+
+    models.respond = Seats(challenge=challenge("refuted"), ruling=judge, decision=decision("con"))
+    ask = {"question": "Is the query safe?"}
+    bench.write(
+        ask | {"answer": "con", "false_claims": [FALSE, FALSE | {"claim": "It leaks the row."}]},
+        ask | {"id": "CASE-2", "answer": "pro"},
+    )
+
+    assert bench.run("--set", "rounds=1") == 0
+
+    assert bench.counts("rejected") == ["1 of 2"]
+    assert bench.row("disputed") == ["1"]
+    assert "Right: 0.50 [0.09, 0.91], 1 of 2." in bench.page
+    assert bench.row("Flips between judging orders") == ["1 of 2", "0 of 2"]
+    assert not calls_for(models, "findings")
+
+
+def test_the_cap_holds_for_the_whole_run_and_resuming_repeats_no_turn(bench, models):
+    models.respond = Seats(findings=opening())
+    bench.write(*({"id": f"CASE-{n}", "defects": [DEFECT]} for n in range(3)))
+    # A model with no price is capped in tokens, which the stand-in counts exactly.
+    cheap = ("--debater", "compatible:qwen3:32b", "--arm", "solo", "--arm", "judged")
+
+    assert bench.run(*cheap, "--set", "max-tokens=12000") == 3
+    made = len(models.calls)
+    assert 0 < made < 6
+    assert "**Unfinished.**" in bench.page
+    assert bench.row("Cases") == [str(made // 2)] * 2
+
+    bench.run(*cheap, "--set", "max-tokens=7000")  # enough for a fresh run's first call
+    assert len(models.calls) == made
+
+    assert bench.run(*cheap) == 0
+    assert len(models.calls) == 6
+    assert bench.row("Cases") == ["3", "3"]
+
+    assert bench.run("--arm", "solo") == 2
+    assert "began with other debaters" in bench.err
+
+
+def test_a_cap_in_dollars_that_reaches_no_call_scores_nothing(bench, models):
+    assert bench.run("--max-cost", "0.001") == 3
+    assert not models.calls
+    assert "3 of 3 debates are not scored" in bench.page
+    assert "Precision |" not in bench.page
+
+
+def test_a_failed_review_counts_as_a_miss_and_is_tried_again(bench, models):
+    models.respond = Seats(findings=Refusal())
+    assert bench.run("--arm", "solo") == 3
+    assert bench.counts("Recall") == ["0 of 1"]
+    assert bench.row("Incomplete debates") == ["1 of 1"]
+    assert "No answer from reviewer" in bench.page
+
+    models.respond = Seats(findings=opening(claim()))
+    assert bench.run("--arm", "solo", "--score-only") == 3
+    assert bench.run("--arm", "solo") == 0
+    assert bench.counts("Recall") == ["1 of 1"]
+    assert bench.row("Failed turns") == ["1"]
+
+
+def test_matching_by_meaning_overrules_the_place_and_is_paid_for_once(bench, models):
+    seats, matcher = Seats(findings=opening(claim("A slow query"))), ("--matcher", "openai:gpt-6.2-sol")
+    answers = ["no JSON", {"reason": "They differ.", "same": False}]
+    models.respond = lambda call: answers.pop(0) if "same" in call.schema["properties"] else seats(call)
+
+    assert bench.run("--arm", "solo", *matcher) == 3
+    assert "nothing is matched by meaning" in bench.page
+    for _ in range(2):
+        assert bench.run("--arm", "solo", *matcher) == 0
+        assert (bench.counts("Recall", 0), bench.counts("Recall", 1)) == (["1 of 1"], ["0 of 1"])
+    assert len(models.calls) == 3
+
+
+def test_with_no_model_it_tells_what_a_seat_would_be_given(bench):
+    caller = {"evidence": [{"path": "app/views.py", "line": 5}]}
+    unseen = {"path": "README.md", "lines": [1, 1], "claim": "Not in the change."}
+    bench.write({"defects": [DEFECT | caller, unseen], "false_claims": [FALSE | caller]})
+
+    assert bench.run("--no-models") == 0
+
+    assert bench.row("Defects shown whole") == ["1 of 2"]
+    assert "Defects shown whole: CASE-1 README.md:1" in bench.page
+    assert bench.row("A defect's evidence elsewhere: shown") == ["1 of 1"]
+    assert bench.row("Labelled code verified and placed on its lines, with no hint") == ["3 of 3"]
+    assert 0 < float(bench.row("solo")[2]) < float(bench.row("critic")[2])
+    assert not bench.out.exists()
+
+
+def test_the_smallest_cases_are_chosen_by_the_length_of_their_diff(bench, models):
+    models.respond = Seats(findings=opening())
+    bench.write({"id": "long", "omit": []}, {"id": "short"})
+    assert bench.run("--smallest", 1, "--arm", "solo") == 0
+    assert [folder.name for folder in bench.out.iterdir() if folder.is_dir()] == ["short"]
+
+
+@pytest.mark.parametrize(
+    ("args", "case", "message"),
+    [
+        (["--case", "CASE-9"], {}, "did you mean `CASE-1`"),
+        (["--arm", "pro-con"], {}, "reports no findings"),
+        (["--only", "question"], {}, "No chosen case"),
+        (["--matcher", "anthropic:claude-opus-5-5"], {}, "another family"),
+        (["--judge", "human"], {}, "cannot wait for a person"),
+        (["--set", "agnets=2"], {}, "did you mean `agents`"),
+        (["--score-only"], {}, "holds no run"),
+        ([], {"defects": [DEFECT | {"lines": [90, 91]}]}, "has no line 91"),
+    ],
+)
+def test_bad_usage_is_refused_before_any_call(bench, models, args, case, message):
+    bench.write(case)
+    assert bench.run(*args) == 2
+    assert message in bench.err
+    assert not models.calls
