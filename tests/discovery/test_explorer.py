@@ -104,6 +104,13 @@ def test_what_does_not_fit_is_listed(change_of):
     assert listed == set(users) - shown != set()
 
 
+def test_a_lead_names_the_short_definition_around_it(change_of):
+    users = {f"user_{n}.py": "\ndef total():\n    a = 1\n    return net_price()\n" for n in range(8)}
+    change = change_of({"lib.py": "def net_price():\n    pass\n", **users}, {"lib.py": "\n"})
+    leads = discover(change, part_chars=600, compact=False).parts[0].leads
+    assert leads[-1].place == "user_7.py:4 (in 2-4)"
+
+
 def test_a_common_name_does_not_crowd_out_a_rare_one(change_of, monkeypatch):
     monkeypatch.setattr(mentions, "_MOST_HITS", 40)
     before = {

@@ -25,7 +25,7 @@ _LINE_CHARS = 200
 
 
 class Explorer:
-    """Searches once for the whole change. Only a file that is about to be shown is parsed."""
+    """Searches once for the whole change. Only a file that is about to be shown or listed is parsed."""
 
     def __init__(self, change: Change, files: Sequence[Reach]) -> None:
         self.notes: list[str] = []
@@ -68,7 +68,7 @@ class Explorer:
                     evidence.append(item)
                     continue
             if len(leads) < _MOST_LEADS:
-                leads.append(Lead(path=place.path, line=place.line, why=place.why))
+                leads.append(self._lead(place))
         return evidence, [lead for lead in leads if lead.line not in shown[lead.path]]
 
     def _places(self, exhibits: Sequence[Evidence], shown: dict[str, set[int]]) -> Iterator[Place]:
@@ -105,6 +105,12 @@ class Explorer:
         else:
             first, last = max(1, place.line - _NEARBY), min(len(lines), place.line + _NEARBY)
         return sorted({*(each.line for each in around if each.name), *range(first, last + 1)})
+
+    def _lead(self, place: Place) -> Lead:
+        """A short definition is named whole, as it would have been shown, so that one read is enough."""
+        whole = self._outline(place.path).whole(place.line, _USE_LINES) if place.word else None
+        span = (whole.start, whole.end) if whole and whole.start < whole.end else None
+        return Lead(path=place.path, line=place.line, why=place.why, span=span)
 
     def _exhibit(self, place: Place, numbers: Sequence[int]) -> Evidence:
         lines = self._view.lines("head", place.path) or ()

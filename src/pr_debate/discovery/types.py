@@ -24,6 +24,12 @@ class Lead(Record):
     path: str
     line: int
     why: str
+    span: tuple[int, int] | None = None  # the first and last line of a short definition around it
+
+    @property
+    def place(self) -> str:
+        around = f" (in {self.span[0]}-{self.span[1]})" if self.span else ""
+        return f"{self.path}:{self.line}{around}"
 
 
 class Part(Record):
