@@ -194,6 +194,15 @@ def test_a_standing_question_gates_and_can_be_dismissed(hub, models):
     assert (hub.say("/debate dismiss Q1 The table is empty").calls, hub.conclusion) == ([], "success")
 
 
+def test_a_review_in_pro_con_mode_gates_as_a_standing_question(hub, models):
+    hub.inputs = {"mode": "pro-con", "rounds": 1, "commit-to": "none"}
+    models.respond = Seats(decision=decision("con"))
+    assert (hub.changed().verdict, hub.conclusion) == ("changes_requested", "failure")
+    assert (hub.changed().calls, hub.conclusion) == ([], "failure")
+    assert (hub.say("/debate dismiss Q0 It is a prototype").calls, hub.conclusion) == ([], "success")
+    assert (hub.push(NOTES).verdict, hub.conclusion) == ("changes_requested", "failure")
+
+
 def test_the_judge_reads_why_findings_in_the_same_files_were_dismissed(hub, models):
     hub.changed()
     hub.say("/debate dismiss F1 Names come from our own directory")

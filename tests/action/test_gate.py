@@ -204,7 +204,7 @@ def test_an_unreadable_conversation_fails_the_check(hub):
 def test_a_long_review_is_shortened_with_a_link(hub, models):
     hub.repo.commit({CODE: "".join(f"value_{n} = {n}\n" for n in range(12))})
     hub.github.update_pull(hub.number, hub.repo)
-    long = {name: "A *very* long_tale. " * 70 for name in ("trigger", "consequence", "cause")}
+    long = dict.fromkeys(("trigger", "consequence", "cause"), "A *very* long_tale. " * 70)
     claims = [claim(f"Fault {n}", [quote(f"value_{n} = {n}", CODE)]) | long for n in range(12)]
     wordy = ruling(reasoning=long["cause"], mitigation=long["cause"])
     models.respond = Seats(findings=found_by("security", *claims), ruling=wordy)

@@ -97,7 +97,8 @@ def _job(session: Session, audit: Audit, pull: PullRequest | None) -> tuple[Job,
                 f"`paths`: no changed file matches {', '.join(audit.paths)}. Check the patterns."
             )
         job = replace(job, change=replace(job.change, files=files))
-    job = replace(job, topic=audit.topic, origin=job.origin or Origin(url=url), standing=())
+    # With no pull request in its origin, since nobody can answer an audit with `/debate`.
+    job = replace(job, topic=audit.topic, origin=Origin(url=url), standing=())
     return job, ref if ref.startswith(("refs/heads/", "refs/tags/")) else default
 
 

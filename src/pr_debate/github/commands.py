@@ -48,9 +48,7 @@ _VALUE = re.compile(
 _WHOLLY_QUOTED = re.compile(
     rf"[{_DOUBLE}]([^{_DOUBLE}]*)[{_DOUBLE}]|[{_SINGLE}]((?:[^{_SINGLE}]|\b[{_SINGLE}]\b)*)[{_SINGLE}]"
 )
-_VERB = re.compile(
-    r"(appeal|dismiss|continue|synthesi[sz]e|conclude|rule)(?:[:,.!]|(?=\s)|\Z)", re.IGNORECASE
-)
+_VERB = re.compile(r"((?a:appeal|dismiss|continue|synthesi[sz]e|conclude|rule))(?:[:,.!]|(?=\s)|\Z)", re.I)
 _PLEA = re.compile(r"[`*#]*([FQ])0*(\d{1,6})\b[`*]*[:,.]?(?:\s+[-\u2013\u2014](?=\s))?(.*)", re.I | re.S)
 
 _SHORT = {"m": "mode", "n": "agents", "r": "rounds"}
@@ -80,7 +78,7 @@ def parse(body: str) -> Command:
     if re.fullmatch(rf"[{_DASHES}]*help[.!?]?|[{_DASHES}]+h|\?", text.partition("\n")[0].strip(), re.I):
         return Command("help")
     if verb := _VERB.match(text):
-        return _instruction(verb[1].casefold(), text[verb.end() :].strip())
+        return _instruction(verb[1].lower(), text[verb.end() :].strip())
     question, options = _split(text)
     return Command("ask" if question else "review", _unquoted(question), options=options)
 

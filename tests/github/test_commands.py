@@ -1,0 +1,137 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pr_debate.change.shown import ShownSnapshot
+from pr_debate.errors import UsageError
+from pr_debate.github.commands import Command, is_command, parse, team_for
+from pr_debate.review.team import from_snapshot
+from pr_debate.settings import MAX_TOPIC_CHARS
+
+LEFT, RIGHT, APOSTROPHE, EN, EM = "\u201c", "\u201d", "\u2019", "\u2013", "\u2014"
+PIECES = (
+    *"-=\"'`\n\r ",
+    LEFT,
+    RIGHT,
+    APOSTROPHE,
+    EM,
+    "```",
+    " -n",
+    " --focus",
+    " --judge",
+    " --max-cost",
+    "F1",
+)
+SETTABLE = {
+    "mode", "agents", "rounds", "judge", "researchers", "focus", "options", "archetypes", "teams", "stances",
+    "review", "step", "synthesis", "web", "both-orders",
+}  # fmt: skip
+
+
+def ask(text, **options):
+    return Command("ask", text, options=options)
+
+
+def team(**values):
+    return from_snapshot(ShownSnapshot(()), [(values, "the test")])
+
+
+@pytest.mark.parametrize(
+    ("body", "command"),
+    [
+        ("/debate", Command("review")),
+        ("\r\n /Debate \r\n", Command("review")),
+        ("/debate -n 5", Command("review", options={"agents": "5"})),
+        ("/DEBATE HELP", Command("help")),
+        (f"/debate {EM}help", Command("help")),
+        ("/debate help me pick a cache", ask("help me pick a cache")),
+        ("/debate\u00a0Isn't it Bob's?", ask("Isn't it Bob's?")),
+        (
+            f"/debate {LEFT}Isn{APOSTROPHE}t -n safe?{RIGHT} -N4",
+            ask(f"Isn{APOSTROPHE}t -n safe?", agents="4"),
+        ),
+        ("/debate 'Rule out what isn't used?'", ask("Rule out what isn't used?")),
+        ('/debate "Redis" or "Kafka"', ask('"Redis" or "Kafka"')),
+        (f"/debate Safe {EM} or not? {EM}Review {EN}r=2", ask(f"Safe {EM} or not?", review=True, rounds="2")),
+        ("/debate --MODE Pro-Con Is -1 fine?", ask("Is -1 fine?", mode="Pro-Con")),
+        ("/debate Is `rm -rf x` safe? --no_web", ask("Is `rm -rf x` safe?", web=False)),
+        (
+            "/debate\r\nWhich?\r\n- a\r\n```\r\nls -l\r\n```\r\n--step",
+            ask("Which?\n- a\n```\nls -l\n```", step=True),
+        ),
+        ("/debate Why? --focus 'it's slow' --focus cost", ask("Why?", focus=["it's slow", "cost"])),
+        (f"/debate Why? --stance red={LEFT}no, never{RIGHT}", ask("Why?", stances=["red=no, never"])),
+        (
+            '/debate Why? --stance "red=no way" --judge Human',
+            ask("Why?", stances=["red=no way"], judge="Human"),
+        ),
+        ("/debate Appeal f3: it's --fine\r\nreally", Command("appeal", "it's --fine\nreally", "F3")),
+        (f"/debate dismiss `Q1` {EM} {LEFT}By design{RIGHT}", Command("dismiss", "By design", "Q1")),
+        ("/debate Continue.", Command("continue")),
+        ("/debate synthesise now", Command("synthesize", "now")),
+        ("/debate rule: F1 rejected", Command("rule", "F1 rejected")),
+        ("/debate Rules or code?", ask("Rules or code?")),
+    ],
+)
+def test_commands_are_read_as_people_type_them(body, command):
+    assert is_command(body)
+    assert parse(body) == command
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["", "/debatey", "/debate-it", "> /debate", "Try\n/debate", "    /debate", "`/debate`", "//debate"],
+)
+def test_only_the_start_of_a_comment_counts(body):
+    assert not is_command(body)
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [
+        ("Why? --agnets 3", "did you mean `agents`"),
+        ("Why? -x", "backticks"),
+        ("Why? -n", "needs a value"),
+        ("Why? -m --step", "needs a value"),
+        ("Why? --step=yes", "takes no value"),
+        ("Why? --max_cost=99", "cannot set `max-cost`"),
+        ("Why? --debater openai:gpt-6.3-astra", "cannot set `debater`"),
+        ("Why? --judge compatible:mine", "cannot name a model"),
+        ("Why? --base-url http://example.invalid", "is no option"),
+        ("appeal F3", "/debate appeal F3 ARGUMENT"),
+        ("dismiss it all", "/debate dismiss F3 REASON"),
+        ("rule", "/debate rule RULING"),
+        pytest.param("x" * (MAX_TOPIC_CHARS + 1), "Shorten", id="too long"),
+    ],
+)
+def test_a_wrong_command_is_shown_the_right_form(text, remedy):
+    with pytest.raises(UsageError, match=remedy):
+        parse(f"/debate {text}")
+
+
+@pytest.mark.parametrize(
+    "options", ["-n 3", "-r 1", "-m pro-con", "--focus style", "--step", "--judge human", "--no-both-orders"]
+)
+def test_a_comment_cannot_weaken_the_review_that_gates(options):
+    strict = team(agents=4)
+    assert team_for(parse(f"/debate Why? {options}"), strict).settings != strict.settings
+    with pytest.raises(UsageError, match="weaken"):
+        team_for(parse(f"/debate {options}"), strict)
+
+
+def test_a_comment_can_strengthen_it_but_not_turn_the_web_on():
+    stronger = team_for(parse("/debate -n 5 -r 3 -m Critic"), team()).settings
+    assert (stronger.agents, stronger.rounds) == (5, 3)
+    with pytest.raises(UsageError, match="web search off"):
+        team_for(parse("/debate Why? --web"), team(web=False))
+
+
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12))
+def test_any_text_is_read_or_refused_and_sets_only_the_short_list(pieces):
+    try:
+        options = parse("/debate " + "".join(pieces)).options
+    except UsageError:
+        return
+    assert options.keys() <= SETTABLE
+    assert options.get("judge", "human").lower() == "human"

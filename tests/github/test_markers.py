@@ -1,0 +1,31 @@
+import random
+
+import pytest
+
+from pr_debate.debate.findings import Finding
+from pr_debate.github import markers
+from pr_debate.review.ledger import Ledger, Reviewed
+
+
+def ledger(status):
+    noise = random.Random(0).randbytes(markers.LEDGER_CHARS).hex()
+    finding = Finding(id="F1", title="A fault", severity="major", status=status, reasoning=noise)
+    of = Reviewed(head="h", base="b", base_branch="main", fingerprint="f")
+    return Ledger(of=of, verdict="incomplete", findings=(finding,))
+
+
+def test_a_marker_counts_only_at_the_start_and_no_value_can_end_it():
+    body = markers.mark("summary", "Text", seen="a --> b\nc", empty=None)
+    assert (body.count("-->"), markers.read("summary", body)) == (1, {"seen": "a --> b\nc"})
+    assert (markers.read("summary", f"> {body}"), markers.read("reply", body)) == (None, None)
+
+
+def test_a_ledger_too_long_for_a_comment_sheds_only_the_prose_of_closed_findings():
+    (kept,) = markers.unpack(markers.pack(ledger("rejected"))).findings
+    assert (kept.title, kept.status, kept.reasoning) == ("A fault", "rejected", "")
+    assert markers.pack(ledger("confirmed")) is None
+
+
+@pytest.mark.parametrize("packed", ["?", "AAAA", markers.pack(ledger("fixed"))[:80]])
+def test_a_damaged_ledger_is_lost(packed):
+    assert markers.unpack(packed) is None
