@@ -6,7 +6,7 @@ WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
 # The embedded models are needed unless both keys are set.
 MODELS := $(if $(and $(ANTHROPIC_API_KEY),$(OPENAI_API_KEY)),hosted,local)
 
-.PHONY: test test-embedded lint review bench eval lock clean
+.PHONY: test test-embedded lint review docs bench eval lock clean
 .DELETE_ON_ERROR:
 
 test: .venv-test/ready
@@ -27,6 +27,9 @@ lint: .venv-lint/ready
 
 review: .venv-$(MODELS)/ready
 	.venv-$(MODELS)/bin/pr-debate review --diff "$(DIFF)" $(if $(filter $(EXAMPLE),$(DIFF)),--no-repo) --agents 2 $(ARGS)
+
+docs: .venv-hosted/ready
+	.venv-hosted/bin/python docs/generate.py
 
 bench: .venv-bench/ready
 	.venv-bench/bin/python -m bench.speed $(ARGS)

@@ -1,5 +1,7 @@
 """The command line. A command's module is imported only when it runs, so `--help` stays quick."""
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -14,6 +16,10 @@ from pr_debate.errors import DebateError, UsageError
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
     args = parser().parse_args(argv)
+    # Nearly every object of a run comes from importing the SDKs and lives to the end. By default the
+    # collector walks them hundreds of times, and again at exit, which is a third of the import's time.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     if args.command == "action":
         from pr_debate import action
 

@@ -43,6 +43,7 @@ class Progress:
         self.console = Console(stderr=True, highlight=False)
         self._status = self.console.status("Reading the evidence")
         self._speaking: dict[Key, str] = {}
+        self._limits: set[str] = set()
 
     @contextmanager
     def live(self) -> Iterator[None]:
@@ -55,8 +56,12 @@ class Progress:
     def observe(self, state: State, event: Event | Task | None) -> None:
         if isinstance(event, Task):
             self._speaking[event.key] = f"{event.seat.name} ({event.phase.name})"
+        elif isinstance(event, Failed) and event.limit and event.cause in self._limits:
+            pass  # once a limit is reached, every remaining turn would say the same
         elif event and (line := terminal.progress_line(state, event)):
             self.console.print(line, soft_wrap=not self.console.is_terminal)
+        if isinstance(event, Failed):
+            self._limits.add(event.cause)
         if isinstance(event, Turn | Failed):
             self._speaking.pop(event.key, None)
         self._status.update(Text(", ".join(dict.fromkeys(self._speaking.values())) or "Working"))

@@ -2,9 +2,11 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
 
 from pr_debate.debate.format import Phase
 from pr_debate.errors import DebateError
@@ -15,7 +17,7 @@ CHARS_PER_TOKEN = 3  # cautious: code runs nearer 3.5
 _LEAST_OUTPUT = 2_000  # with less room to reason, a call would only be cut off
 
 
-def share_of(phase: Phase) -> float:
+def _share_of(phase: Phase) -> float:
     """How far into the budget and the deadline a phase may go. The rest is kept back for judging."""
     if "judge" in phase.speakers:
         return 1.0
@@ -35,11 +37,23 @@ class Grant:
     used: Usage | None = None  # left unset, the worst case is charged
 
 
+class Ticket(NamedTuple):
+    """A turn's place in the queue for a tight budget: judging first, then in the order of the schedule."""
+
+    urgency: float
+    number: int
+
+    @property
+    def share(self) -> float:
+        return -self.urgency
+
+
 class _Account:
     def __init__(self, limit: float, spent_message: str) -> None:
         self.limit, self.spent_message = limit, spent_message
-        self.spent = self.reserved = 0.0
-        self.calls_under_way = 0
+        self.spent = 0.0
+        self.held: dict[Ticket, float] = {}  # the worst case of each call under way
+        self.waiting: set[Ticket] = set()
 
 
 class Budget:
@@ -52,6 +66,7 @@ class Budget:
         )
         self._minutes = minutes
         self._began = time.monotonic()
+        self._numbers = count()
         self._changed = threading.Condition()
 
     def seconds_left(self, share: float = 1.0) -> float | None:
@@ -71,8 +86,11 @@ class Budget:
     def out_of_time(self) -> LimitReached:
         return LimitReached(f"the deadline of {self._minutes:g} minutes does not reach it. Raise `deadline`.")
 
+    def ticket(self, phase: Phase) -> Ticket:
+        return Ticket(-_share_of(phase), next(self._numbers))
+
     @contextmanager
-    def call(self, spec: ModelSpec, input_tokens: int, output_tokens: int, share: float) -> Iterator[Grant]:
+    def call(self, ticket: Ticket, spec: ModelSpec, input_tokens: int, output_tokens: int) -> Iterator[Grant]:
         """Grants as much of `output_tokens` as fits, waiting while other calls hold the room."""
         priced = prices.cost(spec, Usage()) is not None
         account = self._money if priced else self._tokens
@@ -82,28 +100,33 @@ class Budget:
             return (prices.cost(spec, usage) or 0.0) if priced else input_tokens + output
 
         with self._changed:
-            while True:
-                if self.seconds_left(share) == 0:
-                    raise self.out_of_time()
-                room = account.limit * share - account.spent - account.reserved
-                if worst(output_tokens) <= room:
-                    break
-                if account.calls_under_way:
-                    self._changed.wait(self.seconds_left(share))
-                elif output_tokens > _LEAST_OUTPUT:
-                    output_tokens = max(_LEAST_OUTPUT, output_tokens * 3 // 4)
-                else:
-                    raise LimitReached(account.spent_message, worst(output_tokens * 2) / share * priced)
-            held = worst(output_tokens)
-            account.reserved += held
-            account.calls_under_way += 1
-        grant = Grant(output_tokens, self.seconds_left(share))
+            account.waiting.add(ticket)
+            try:
+                output_tokens = self._admit(ticket, account, worst, output_tokens)
+            finally:
+                account.waiting.remove(ticket)
+                self._changed.notify_all()
+            account.held[ticket] = worst(output_tokens)
+        grant = Grant(output_tokens, self.seconds_left(ticket.share))
         try:
             yield grant
         finally:
             with self._changed:
-                account.reserved -= held
-                account.calls_under_way -= 1
-                used = grant.used
+                held, used = account.held.pop(ticket), grant.used
                 account.spent += held if used is None else used.cost_usd if priced else used.unpriced_tokens
                 self._changed.notify_all()
+
+    def _admit(self, ticket: Ticket, account: _Account, worst: Callable[[int], float], output: int) -> int:
+        while True:
+            if self.seconds_left(ticket.share) == 0:
+                raise self.out_of_time()
+            fits = worst(output) <= account.limit * ticket.share - account.spent - sum(account.held.values())
+            if ticket != min(account.waiting) or (account.held and not fits):
+                self._changed.wait(self.seconds_left(ticket.share))
+            elif fits:
+                return output
+            elif output > _LEAST_OUTPUT:
+                output = max(_LEAST_OUTPUT, output * 3 // 4)
+            else:
+                needs = worst(output * 2) / ticket.share if account is self._money else 0.0
+                raise LimitReached(account.spent_message, needs)

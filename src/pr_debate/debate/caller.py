@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from pr_debate.debate.budget import CHARS_PER_TOKEN, Budget, Grant, LimitReached
+from pr_debate.debate.format import Phase
 from pr_debate.errors import DebateError
 from pr_debate.models.base import Model, ModelError, ModelSpec, Reply, Request, Usage
 
@@ -50,8 +51,8 @@ class Switchboard:
 class Caller:
     """One turn's line to its model. `usage` counts every call, failed ones too."""
 
-    def __init__(self, board: Switchboard, spec: ModelSpec, share: float, *, optional: bool) -> None:
-        self._board, self._spec, self._share = board, spec, share
+    def __init__(self, board: Switchboard, spec: ModelSpec, phase: Phase, *, optional: bool) -> None:
+        self._board, self._spec, self._ticket = board, spec, board.budget.ticket(phase)
         self._model = board.models[str(spec)]
         self._delays = BACKOFF_SECONDS[:1] if optional else BACKOFF_SECONDS
         self._timeout = min(board.call_timeout, _OPTIONAL_TIMEOUT) if optional else board.call_timeout
@@ -66,9 +67,7 @@ class Caller:
 
     def _warm(self, request: Request) -> None:
         try:
-            self._spend(
-                16, lambda grant: self._model.warm(request, self._seconds(grant, 30)), lambda used: used
-            )
+            self._spend(lambda grant: self._model.warm(request, self._seconds(grant, 30)), lambda used: used)
         except (ModelError, LimitReached):
             return  # it only saves money; the real call will meet the same fault and report it
 
@@ -87,7 +86,7 @@ class Caller:
         delays, at_once = iter(self._delays), iter([0.0] * _RETRIES_AT_ONCE)
         while True:
             try:
-                reply = self._spend(self.output_tokens, once, lambda reply: reply.usage)
+                reply = self._spend(once, lambda reply: reply.usage)
             except ModelError as error:
                 self._wait_to_retry(error, next(at_once if error.retry_after == 0 else delays, None))
             else:
@@ -99,10 +98,12 @@ class Caller:
             return grant.seconds
         return min(self._timeout, most, grant.seconds or most)
 
-    def _spend(self, output_tokens: int, call: Callable[[Grant], T], usage_of: Callable[[T], Usage]) -> T:
+    def _spend(self, call: Callable[[Grant], T], usage_of: Callable[[T], Usage]) -> T:
         if dead := self._board.dead.get(str(self._spec)):
             raise dead
-        with self._board.budget.call(self._spec, self._input_tokens, output_tokens, self._share) as grant:
+        with self._board.budget.call(
+            self._ticket, self._spec, self._input_tokens, self.output_tokens
+        ) as grant:
             grant.used = Usage()
             if self._board.stopping.is_set():
                 raise DebateError("the run was stopped.")
@@ -119,7 +120,7 @@ class Caller:
             return result
 
     def _wait_to_retry(self, error: ModelError, backoff: float | None) -> None:
-        left = self._board.budget.seconds_left(self._share)
+        left = self._board.budget.seconds_left(self._ticket.share)
         if error.kind == "transient" and left == 0:
             raise self._board.budget.out_of_time() from error
         if error.kind != "transient" or backoff is None:

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 
 from pr_debate.change.types import Change
-from pr_debate.debate.budget import share_of
 from pr_debate.debate.caller import Caller, Switchboard
 from pr_debate.debate.events import Ended, Event, Failed, Key, Resumed, Turn
 from pr_debate.debate.log import Log
@@ -62,8 +61,10 @@ class Debate:
             for task in ready[: concurrency - len(running)]:
                 running.add(task.key)
                 self._observe(self.state, task)
+                assert task.seat.model  # the scheduler makes a person's turn a wait
+                caller = Caller(board, task.seat.model, task.phase, optional=task.seat.optional)
                 # A daemon thread, so that a call which hangs cannot keep the process alive.
-                work = (task, prompter.frozen(), board, results.put)
+                work = (Speaker(task, prompter.frozen(), caller), results.put)
                 threading.Thread(target=_speak, args=work, daemon=True).start()
             if not running:
                 return
@@ -90,10 +91,8 @@ def _take(results: "queue.SimpleQueue[_Result]", seconds: float | None) -> _Resu
         return None
 
 
-def _speak(task: Task, prompter: Prompter, board: Switchboard, deliver: Callable[[_Result], None]) -> None:
+def _speak(speaker: Speaker, deliver: Callable[[_Result], None]) -> None:
     try:
-        assert task.seat.model  # the scheduler hands a person's turn to nobody
-        caller = Caller(board, task.seat.model, share_of(task.phase), optional=task.seat.optional)
-        deliver(Speaker(task, prompter, caller).speak())
+        deliver(speaker.speak())
     except Exception as error:  # a bug; the loop raises it, rather than wait for ever
         deliver(error)

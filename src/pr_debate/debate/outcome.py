@@ -139,7 +139,8 @@ def _failures(state: State, *, optional: bool) -> list[Failed]:
 def _failure(*failures: Failed) -> str:
     """One sentence for all the turns that failed from one cause."""
     seats = ", ".join(sorted({failure.key.seat for failure in failures}))
-    subjects = sorted({f.key.subject for f in failures if not f.key.subject.startswith(TOPIC)})
+    named = {failure.key.subject for failure in failures if not failure.key.subject.startswith(TOPIC)}
+    subjects = sorted(named, key=lambda name: (name[0], len(name), name))
     on = f" on {', '.join(subjects[:5])}{' and more' * (len(subjects) > 5)}" if subjects else ""
     return f"No answer from {seats}{on}: {failures[0].cause}"
 
