@@ -1,0 +1,95 @@
+"""What the stand-in's seats say about a real change, and what their prompts show."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from bench.speed.samples import Added, Sample
+from pr_debate.errors import UsageError
+from pr_debate.redact import MASK, redact
+from tests.standins import seats
+from tests.standins.models import Call
+
+_EXHIBIT = re.compile(r'^<(data-\w+) kind="hunk">\nE\d+ ([^\n]*)\n(.*?)\n</\1>', re.MULTILINE | re.DOTALL)
+_ADDED = re.compile(r"^(\d+)\+\|(.*)", re.MULTILINE)
+_ACCUSERS = ("security", "correctness")
+
+
+def accused(sample: Sample, count: int) -> list[Added]:
+    """Added lines, evenly spread, that can be quoted without doubt."""
+    copies = Counter(line.text.strip() for line in sample.added)
+    fit = [
+        line
+        for line in sample.added
+        if 20 <= len(line.text.strip()) <= 120 and copies[line.text.strip()] == 1
+        if redact(line.text) == line.text
+    ]
+    if len(fit) < count:
+        raise UsageError(f"The change of {sample.lines:,} lines adds too little to quote. Use other --sizes.")
+    return [fit[index * len(fit) // count] for index in range(count)]
+
+
+def hard_fought(lines: Sequence[Added]) -> seats.Seats:
+    """The longest path of a finding: raised twice, merged, contested, and confirmed in both orders."""
+
+    def opening(call):
+        seat = seats.seat_of(call)
+        return seats.findings(
+            *(
+                seats.claim(f"Defect {number} by {seat}", [seats.quote(line.text, line.path, line.line)])
+                for number, line in enumerate(lines)
+                if seat in _ACCUSERS and _shows(shown(call), line)
+            )
+        )
+
+    def merge(call):
+        groups = defaultdict(list)
+        for name, number in re.findall(r"^(\S+) \(\w+\): Defect (\d+)", call.text, re.MULTILINE):
+            groups[number].append(name)
+        return {"duplicates": [{"ids": ids} for ids in groups.values() if len(ids) > 1]}
+
+    return seats.Seats(findings=opening, merge=merge, challenge=seats.challenge("refuted"))
+
+
+def shown(call: Call) -> dict[int, list[tuple[str, str]]]:
+    """The added lines in a prompt: for each line number, the headings and texts that bear it."""
+    found = defaultdict(list)
+    for _, heading, code in _EXHIBIT.findall(call.text):
+        for number, text in _ADDED.findall(code):
+            found[int(number)].append((heading, text))
+    return found
+
+
+def _shows(rows: dict[int, list[tuple[str, str]]], line: Added) -> bool:
+    # A very long line comes in pieces.
+    pieces = [
+        text for heading, text in rows.get(line.line, ()) if f"{heading} (".startswith(f"{line.path} (")
+    ]
+    return bool(pieces) and ("".join(pieces).rstrip() == line.text.rstrip() or MASK in "".join(pieces))
+
+
+def reach(sample: Sample, calls: Sequence[Call]) -> float:
+    """The share of added lines, by path, number and text, that the least informed critic was sent."""
+    critics = defaultdict(lambda: defaultdict(list))
+    for call in calls:
+        if seats.kind_of(call) == "findings":
+            for number, rows in shown(call).items():
+                critics[seats.seat_of(call)][number] += rows
+    seen = [sum(_shows(rows, line) for line in sample.added) for rows in critics.values()]
+    return min(seen, default=0) / len(sample.added)
+
+
+def reach_by_text(sample: Sample, calls: Sequence[Call]) -> float:
+    """For a peer, whose prompts number no line in our way. Equal lines can only flatter it."""
+    marked = re.compile(r"^(?:\d+ )?\+(.*)", re.MULTILINE)
+    sent = Counter(text.strip() for call in calls for text in marked.findall(call.text))
+    return (sent & Counter(line.text.strip() for line in sample.added)).total() / len(sample.added)
+
+
+def depth(calls: Sequence[Call]) -> int:
+    """The longest chain of calls of which each began after the one before had ended."""
+    length, free = 0, float("-inf")
+    for call in sorted(calls, key=lambda call: call.ended):
+        if call.started >= free:
+            length, free = length + 1, call.ended
+    return length
