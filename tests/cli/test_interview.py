@@ -4,6 +4,7 @@ import io
 import sys
 
 import pytest
+from rich.text import Text
 
 from tests.standins.seats import calls_for, round_of, seat_of
 
@@ -36,7 +37,8 @@ def test_the_interview_asks_one_thing_at_a_time_and_again_after_a_mistake(typing
     ran = typing(answers, TOPIC)
 
     questions = ["Topic", "Points to focus on", "Mode [strategy", "Agents", "`agents`", "Cast", "Rounds"]
-    places = [ran.err.index(question) for question in questions]
+    shown = Text.from_ansi(ran.err).plain
+    places = [shown.index(question) for question in questions]
     assert (ran.code, places) == (0, sorted(places))
     speeches = {seat_of(call): call.last for call in calls_for(models, "speech")}
     assert speeches.keys() == {"strategist-1", "strategist-2"}

@@ -31,7 +31,7 @@ def confirm(job: Job, runner: Runner, given: Collection[str], console: Console) 
 
     def setting(name: str, question: str, shown: object) -> Job:
         def apply(text: str) -> Job:
-            return checked(replace(job, team=job.team.with_options({name: text}, "That")))
+            return checked(replace(job, team=job.team.with_options({name: text}, "Your answer")))
 
         return job if name in given else _ask(console, question, shown, apply)
 

@@ -61,7 +61,7 @@ def decide(state: State, stopped: rounds.Stop | None) -> Decision | None:
         minority=tuple(
             Opinion(seat=seat.name, prefers=speech.prefers, text=speech.point)
             for seat in state.debaters
-            if (speech := latest.get(seat.name)) and speech.prefers != winner
+            if (speech := latest.get(seat.name)) and speech.prefers not in (winner, UNDECIDED)
             if winner not in (None, UNDECIDED)
         ),
         outcome=agreement,
