@@ -7,6 +7,7 @@ MASK = "[masked]"
 
 _SECRET_NAME = re.compile(r"(API[-_]KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8
+_PLAIN_WORD = re.compile(r"[A-Za-z]{1,19}")  # a placeholder such as `postgres`; masking it would hide code
 
 # In each pattern the group `keep` survives, so that a critic can still tell what was committed.
 _CREDENTIALS = [
@@ -49,7 +50,8 @@ def protect(environ: Mapping[str, str]) -> None:
     for name, value in environ.items():
         if _SECRET_NAME.search(name):
             # Line by line, so that masking a secret of several lines keeps their breaks.
-            _own.update(line.strip() for line in value.split("\n") if len(line.strip()) >= _SHORTEST_SECRET)
+            lines = (line.strip() for line in value.split("\n"))
+            _own.update(s for s in lines if len(s) >= _SHORTEST_SECRET and not _PLAIN_WORD.fullmatch(s))
 
 
 def redact(text: str) -> str:

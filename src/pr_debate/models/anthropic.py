@@ -22,7 +22,6 @@ _STOPS: dict[str, Literal["done", "tools", "paused", "refused"]] = {
 
 
 class AnthropicModel:
-    can_search = True
     can_cache = True
 
     def __init__(self, spec: ModelSpec, transport: Transport, effort: str) -> None:

@@ -124,7 +124,6 @@ class Model(Protocol):
     """Safe to share between threads."""
 
     spec: ModelSpec
-    can_search: bool
     can_cache: bool
 
     def open(self, request: Request) -> Conversation: ...

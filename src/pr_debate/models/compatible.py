@@ -20,7 +20,6 @@ _SMALLEST_WINDOW = 2_000
 class CompatibleModel:
     """Asks for everything at first, and from then on leaves out what the server has refused."""
 
-    can_search = False
     can_cache = False  # a server that caches does so unasked
 
     def __init__(self, spec: ModelSpec, transport: Transport) -> None:

@@ -14,7 +14,6 @@ _STATUSES = {"server_error": 500, "rate_limit_exceeded": 429}
 
 
 class OpenAIModel:
-    can_search = True
     can_cache = True
 
     def __init__(self, spec: ModelSpec, transport: Transport, effort: str) -> None:

@@ -29,6 +29,6 @@ def portable_name(name: str) -> str:
 def require_extra() -> None:
     if not all(find_spec(module) for module in _EXTRA):
         raise UsageError(
-            "Embedded models need the `local` extra, which is not installed. Install `pr-debate[local]`, "
-            "or set ANTHROPIC_API_KEY and OPENAI_API_KEY to use hosted models."
+            "Embedded models need the `local` extra, which is not installed. Set ANTHROPIC_API_KEY and "
+            'OPENAI_API_KEY to use hosted models, or run `pip install ".[local]"` in a clone of pr-debate.'
         )

@@ -27,7 +27,6 @@ _cpu = threading.Lock()
 class LocalModel:
     """Has no tools and no search. A schema is enforced while sampling, but the model is not shown it."""
 
-    can_search = False
     can_cache = False  # llama.cpp reuses a repeated start unasked
 
     def __init__(self, spec: ModelSpec, file: Path) -> None:
