@@ -21,9 +21,9 @@ from tests.standins.seats import kind_of
 ACTION, COMMAND, PR_AGENT, AI_JURY = "pr-debate action", "pr-debate review", "PR-Agent", "ai-jury"
 CLEAN, IMPORTS = f"{ACTION}, clean", "import anthropic, openai, github"
 WIDE_FILES = 20_000
-_LATENCY = 1.0  # seconds; long beside the work between two calls
-_SDK = re.compile(r"^import time:.*\| +(anthropic|openai)$", re.MULTILINE)
-_LIST_IMPORTS = {"PYTHONPROFILEIMPORTTIME": "1"}
+_LATENCY = 1.5  # seconds; long beside the work between two calls
+_SDK = re.compile(r"^import time:.*\| +(anthropic|openai)(?:\.|$)", re.MULTILINE)
+LIST_IMPORTS = {"PYTHONPROFILEIMPORTTIME": "1"}
 
 
 class Row(NamedTuple):
@@ -64,12 +64,12 @@ class Bench:
         programs.action(self.sample(self.sizes[0]), self._folder(), findings=1)
 
     def start_up(self) -> Iterator[Row]:
-        imported = programs.skipped_event(self.sample(self.sizes[0]), self._folder(), _LIST_IMPORTS).err
+        imported = programs.skipped_event(self.sample(self.sizes[0]), self._folder(), LIST_IMPORTS).err
         for flag in ("--version", "--help"):
-            imported += processes.run([*PR_DEBATE, flag], self._folder(), _LIST_IMPORTS).err
+            imported += processes.run([*PR_DEBATE, flag], self._folder(), LIST_IMPORTS).err
             times = [processes.run([*PR_DEBATE, flag], self._folder(), {}).seconds for _ in range(self.runs)]
             yield at_most(f"`{flag}`", median(times), 0.3, "{:.2f} s")
-        sdks = ", ".join(sorted(set(_SDK.findall(imported))))
+        sdks = ", ".join(sdks_in(imported))
         yield Row("Model SDKs that those two or a skipped event import", "none", sdks or "none", not sdks)
 
     def small(self) -> Iterator[Row]:
@@ -94,18 +94,13 @@ class Bench:
         yield at_most(f"Peak memory at {size:,} lines", self.megabytes(size, ACTION), 200, "{:.0f} MB")
 
     def large(self) -> Iterator[Row]:
-        _, medium, large = self.sizes
+        large = self.sizes[-1]
         five = f"{ACTION}, five findings"
         for size in self.sizes:
             self._race(size, {five: partial(programs.action, findings=5)})
             share = min(script.reach(self.sample(size), run.calls) for run in self.reviews[size, five])
             yield Row(f"Added lines that reach every critic at {size:,}", "100%", percent(share), share == 1)
         yield at_most(f"Peak memory at {large:,} lines", self.megabytes(large, five), 250, "{:.0f} MB")
-        uncached = max(run.uncached_bytes for run in self.reviews[medium, five]) / len(
-            self.sample(medium).diff
-        )
-        measure = f"Prompt bytes not read from a cache at {medium:,} lines, five findings, over the diff"
-        yield at_most(measure, uncached, 2.5, "{:.2f}")
         for less, more in pairwise(self.sizes):
             lines = self.sample(more).lines / self.sample(less).lines
             growth = self.seconds(more, five) / self.seconds(less, five)
@@ -120,14 +115,20 @@ class Bench:
         yield from ()
 
     def calls(self) -> Iterator[Row]:
-        for findings, limit, change in (
-            (0, 1, "a clean change"),
-            (10, 5, "ten findings, merged and contested"),
+        """With models that take time, since calls queue, and those that start together all miss a cache."""
+        small, medium = map(self.sample, self.sizes[:2])
+        review = partial(programs.command_line, latency=_LATENCY)
+        for change, findings, limit, options in (
+            ("a clean change", 0, 1, ()),
+            ("ten findings", 10, 5, ()),
+            ("ten findings, `--concurrency 24`", 10, 5, ("--concurrency", 24)),
         ):
-            sample = self.sample(self.sizes[0])
-            done = programs.command_line(sample, self._folder(), findings=findings, latency=_LATENCY)
+            done = review(small, self._folder(), *options, findings=findings)
             depth = script.depth([call for call in done.calls if kind_of(call) != "summary"])
-            yield at_most(f"Sequential model calls before the verdict, {change}", depth, limit, "{}")
+            yield at_most(f"Sequential model calls before the verdict: {change}", depth, limit, "{}")
+        done = review(medium, self._folder(), "--max-cost", programs.ENOUGH_USD, findings=5)
+        measure = f"Prompt bytes not read from a cache over the diff: {self.sizes[1]:,} lines, five findings"
+        yield at_most(measure, done.uncached_bytes / len(medium.diff), 2.5, "{:.2f}")
 
     def wide(self) -> Iterator[Row]:
         sample = self.sample(self.sizes[0])
@@ -178,3 +179,8 @@ class Bench:
 def percent(share: float) -> str:
     """Rounded down, so that only all of it reads as 100%."""
     return f"{int(share * 1000) / 10:g}%"
+
+
+def sdks_in(imports: str) -> list[str]:
+    """Python does not list what `importlib` loads, only what that imports in turn."""
+    return sorted(set(_SDK.findall(imports)))

@@ -14,7 +14,7 @@ from tests.standins import events
 from tests.standins.models import OPENAI_KEY, Call, ModelServer
 
 PR_DEBATE = (sys.executable, "-m", "pr_debate")
-_ENOUGH_USD = 1000
+ENOUGH_USD = 1000
 _CLAIM = "The result is never checked"
 _JUROR = """\
 [[agent]]
@@ -42,7 +42,7 @@ class Review:
         return self.prompt_bytes - sum(call.cached_bytes for call in (*self.calls, *self.warmups))
 
 
-def command_line(sample: Sample, folder: Path, *, findings: int, latency: float = 0) -> Review:
+def command_line(sample: Sample, folder: Path, *options: object, findings: int, latency: float = 0) -> Review:
     seats = script.hard_fought(script.accused(sample, findings))
 
     def respond(call):
@@ -50,7 +50,7 @@ def command_line(sample: Sample, folder: Path, *, findings: int, latency: float 
         return seats(call)
 
     change = ("--repo", sample.clone, "--base", sample.base, "--head", sample.head)
-    options = ("--max-cost", _ENOUGH_USD, "--report-dir", folder / "reports", "--json")
+    options += ("--report-dir", folder / "reports", "--json")
     with ModelServer(respond) as models:
         done = processes.run([*PR_DEBATE, "review", *change, *options], folder, models.env, min(1, findings))
     statuses = [finding["status"] for finding in json.loads(done.out)["findings"]]
@@ -61,7 +61,7 @@ def action(sample: Sample, folder: Path, *, findings: int) -> Review:
     seats = script.hard_fought(script.accused(sample, findings))
     with ModelServer(seats) as models, hosting.pull_request(sample) as github:
         event = events.pull_request(github, hosting.PULL)
-        job = events.Run(github, event, folder, {"max-cost": _ENOUGH_USD})
+        job = events.Run(github, event, folder, {"max-cost": ENOUGH_USD})
         done = processes.run([*PR_DEBATE, "action"], folder, job.env | models.env)
         published = len(github.threads(hosting.PULL)) == findings and github.comments(hosting.PULL)
     verdict = "changes_requested" if findings else "pass"

@@ -6,7 +6,7 @@ import pytest
 from bench.cases import Place
 from bench.speed import discovery, processes, programs, samples, script
 from bench.speed.__main__ import main
-from bench.speed.measures import at_most, percent
+from bench.speed.measures import LIST_IMPORTS, at_most, percent, sdks_in
 from pr_debate.discovery.types import Discovery, Evidence, Lead, Part
 from pr_debate.errors import DebateError, UsageError
 from tests.repos import Repo
@@ -79,6 +79,15 @@ def test_a_process_has_its_own_peak_and_none_of_the_callers_keys(tmp_path, monke
 def test_a_process_that_fails_gives_no_figure(tmp_path):
     with pytest.raises(DebateError, match=r"ended with 1, not 0:\nbroken"):
         processes.run([sys.executable, "-Sc", "raise SystemExit('broken')"], tmp_path, {})
+
+
+def test_an_sdk_is_noticed_however_it_is_imported(tmp_path):
+    (tmp_path / "openai").mkdir()
+    (tmp_path / "openai" / "__init__.py").write_text("import openai.types")
+    (tmp_path / "openai" / "types.py").touch()
+    (tmp_path / "anthropic_like.py").touch()
+    program = "import importlib, anthropic_like; importlib.import_module('openai')"
+    assert sdks_in(processes.run([sys.executable, "-Sc", program], tmp_path, LIST_IMPORTS).err) == ["openai"]
 
 
 def test_a_wide_repository_has_at_least_the_files_asked_for(clone, tmp_path):
