@@ -12,10 +12,10 @@ from pr_debate.models.compatible import CompatibleModel
 from pr_debate.models.endpoints import MissingKeys, borrows_openai, endpoint, has_key
 from pr_debate.models.families import family
 from pr_debate.models.openai import OpenAIModel
-from pr_debate.models.transport import Transport, preload
+from pr_debate.models.transport import Transport
 from pr_debate.settings import Settings, nearest
 
-__all__ = ["Lineup", "MissingKeys", "choose", "connect", "preload"]
+__all__ = ["Lineup", "MissingKeys", "choose", "connect"]
 
 _Role = Literal["debater", "judge"]
 

@@ -1,10 +1,8 @@
 """Sends one request through a provider's official SDK."""
 
-import importlib
 import json
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pr_debate.models.base import ModelError, ModelSpec
@@ -19,17 +17,6 @@ T = TypeVar("T")
 
 # One lock for both SDKs: they share dependencies, whose circular imports can break in two threads.
 _importing = threading.Lock()
-
-
-def preload(spec: ModelSpec) -> None:
-    """Imports a model's SDK in the background, so that it fills the time spent waiting for git."""
-
-    def load() -> None:
-        with _importing, suppress(ImportError):  # the first call meets it again, and reports it
-            importlib.import_module("anthropic" if spec.provider == "anthropic" else "openai")
-
-    if spec.provider != "local":
-        threading.Thread(target=load).start()
 
 
 class Transport:
