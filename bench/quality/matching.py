@@ -10,6 +10,7 @@ from pr_debate.change.types import Change
 from pr_debate.debate.budget import Budget
 from pr_debate.debate.caller import Caller, Switchboard
 from pr_debate.debate.findings import Finding
+from pr_debate.debate.format import RECHECK
 from pr_debate.debate.templates import fence
 from pr_debate.discovery.view import positions, view_of
 from pr_debate.errors import DebateError, UsageError
@@ -125,7 +126,8 @@ class ByMeaning:
         return self._known[key].same
 
     def _ask(self, key: str, reports: Sequence[str]) -> _Answer:
-        caller, answer = Caller(self._board, self._spec, 1.0, optional=False), None
+        # As a judge's phase, it may use all that is left of the budget.
+        caller, answer = Caller(self._board, self._spec, RECHECK, optional=False), None
         shown = "\n".join(fence(key, report, "report") for report in reports)
         caller.open(Request(_SYSTEM.format(tag=key), shown, _TASK, _SCHEMA), shared=False)
         try:

@@ -4,16 +4,18 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from bench.quality.trials import Trial
+from bench.quality.trials import SOLO, Trial
 from pr_debate import debate
 from pr_debate.change.git import Repository
 from pr_debate.change.types import Change
+from pr_debate.debate.events import Ended, Event, Failed, Started, Turn
 from pr_debate.debate.log import LOG_NAME, Log
 from pr_debate.debate.outcome import Outcome, conclude
 from pr_debate.debate.schedule import schedule
-from pr_debate.debate.state import fold
+from pr_debate.debate.state import State, fold
 from pr_debate.errors import UsageError
 from pr_debate.models import lineup
 from pr_debate.models.base import Usage
@@ -40,8 +42,10 @@ class Folder:
         return conclude(fold(log.read())) if log else None
 
     def spent(self) -> Usage:
-        """On every debate here, those of cases that are no longer chosen too."""
-        return sum((fold(log.read()).usage for log in self._logs("*/*")), Usage())
+        """On every debate here, those of cases no longer chosen too. A borrowed turn was paid for once."""
+        events = (event for log in self._logs("*/*") for event in log.read())
+        paid = {event.model_dump_json(): event.usage for event in events if isinstance(event, Turn | Failed)}
+        return sum(paid.values(), Usage())
 
     def setup(self) -> dict[str, object]:
         if not self._manifest.exists():
@@ -110,13 +114,31 @@ class Session:
         earlier = self._folder.outcome(trial)
         if self.stopped or (earlier and not earlier.gaps):
             return
-        if log := self._folder.log(trial):
-            outcome = self._runner.resume(log.directory, repo).outcome
-        else:
-            # The id is in every prompt, so a fixed one lets a seeded model repeat a run.
-            started = self._runner.plan(trial.job(self._team, change)).model_copy(update={"id": trial.digest})
-            outcome = self._runner.start(started, change, self._folder.path / trial.name).outcome
+        log = self._folder.log(trial) or self._begin(trial, change)
+        outcome = self._runner.resume(log.directory, repo).outcome
         self.stopped = self._runner.stopping or cut_short(outcome)
         state = outcome.state
         about = f"{state.usage.calls} calls, {state.seconds:.0f} s, {state.usage.cost_usd:.2f} USD"
         self._notify(" ".join([f"{trial.name}: {outcome.verdict} ({about})", *outcome.gaps[:1]]))
+
+    def _begin(self, trial: Trial, change: Change) -> Log:
+        # The id is in every prompt, so a fixed one lets a seeded model repeat a run.
+        started = self._runner.plan(trial.job(self._team, change)).model_copy(update={"id": trial.digest})
+        borrowed = self._opening(trial, started)
+        log = Log.create(self._folder.path / trial.name)
+        for event in (started, *borrowed):
+            log.append(event)
+        return log
+
+    def _opening(self, trial: Trial, started: Started) -> list[Event]:
+        """The lone reviewer's turns, with their cost and time, for an arm that opens just as it does.
+
+        The two arms then differ by what follows the opening, and not by chance.
+        """
+        solo = self._folder.outcome(replace(trial, mode=SOLO)) if trial.kind == "review" else None
+        if not solo or solo.gaps:
+            return []
+        state = solo.state
+        if state.debaters != State(started).debaters or state.format.phases != started.format.phases[:1]:
+            return []
+        return [*state.turns.values(), Ended(seconds=state.seconds)]

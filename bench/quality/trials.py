@@ -21,7 +21,8 @@ from pr_debate.settings import Settings, read_toml
 
 Kind = Literal["review", "hearing", "question"]
 
-ARMS = ("solo", "judged", REVIEW_MODE)
+SOLO = "solo"
+ARMS = (SOLO, "judged", REVIEW_MODE)
 _FORMATS = Path(__file__).parents[1] / "formats"
 # The web knows how each case ended, and nobody attends a benchmark.
 _FIXED = {"web": False, "step": False, "review": False, "questions": ()}

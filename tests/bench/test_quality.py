@@ -5,6 +5,7 @@ import json
 import pytest
 
 from bench.quality.command import main
+from bench.quality.run import Folder
 from tests.repos import Repo
 from tests.standins.models import Refusal, UseTool
 from tests.standins.seats import (
@@ -27,6 +28,7 @@ from tests.standins.seats import (
 
 DEFECT = {"path": USERS, "lines": [UNSAFE_LINE, UNSAFE_LINE], "claim": "LABEL: the name reaches the query."}
 FALSE = {"path": USERS, "lines": [6, 6], "claim": "A missing user crashes it. `row` is None there."}
+OBJECTION = "The router may guard it."
 STRAY = claim("The view lacks a login check", [quote(CALLER, "app/views.py")])
 
 
@@ -74,10 +76,12 @@ def opening(*claims):
 
 def test_the_arms_are_scored_on_what_each_reports(bench, models):
     def judge(call):
-        heard = "The attempt to refute it" in call.text
+        heard = OBJECTION in call.text
         return ruling("rejected" if (STRAY["title"] in call.text) == heard else "confirmed")
 
-    models.respond = Seats(findings=opening(claim(), STRAY), ruling=judge)
+    models.respond = Seats(
+        findings=opening(claim(), STRAY), challenge=challenge(argument=OBJECTION), ruling=judge
+    )
 
     assert bench.run("-n", 2) == 0
 
@@ -87,7 +91,12 @@ def test_the_arms_are_scored_on_what_each_reports(bench, models):
     assert [cell[:4] for cell in bench.row("F1")] == ["0.67", "0.00", "1.00"]
     assert bench.row("Matching findings rejected") == ["0 of 1", "1 of 1", "0 of 1"]
     assert bench.row("Other findings rejected") == ["0 of 1", "0 of 1", "1 of 1"]
+    # The second arm rules on the first one's opening, which counts in both but was paid for once.
     assert bench.row("Calls") == ["1", "3", "7"]
+    assert len(models.calls) == 10
+    assert Folder(bench.out).spent().output_tokens < sum(
+        int(n.replace(",", "")) for n in bench.row("Tokens out")
+    )
     assert (bench.out / "report.md").read_text() == bench.page
 
 
@@ -124,10 +133,12 @@ def test_no_label_id_message_or_later_commit_reaches_a_prompt_or_a_tool(bench, m
 
 def test_false_claims_questions_and_flips_are_counted(bench, models):
     def judge(call):
-        swapped = call.text.index("The attempt to refute it") < call.text.index("The case for the finding")
-        return ruling("confirmed" if swapped and "leaks" in call.text else "rejected")
+        swapped = call.text.index(OBJECTION) < call.text.find("It leaks")
+        return ruling("confirmed" if swapped else "rejected")
 
-    models.respond = Seats(challenge=challenge("refuted"), ruling=judge, decision=decision("con"))
+    models.respond = Seats(
+        challenge=challenge("refuted", argument=OBJECTION), ruling=judge, decision=decision("con")
+    )
     ask = {"question": "Is the query safe?"}
     bench.write(
         ask | {"answer": "con", "false_claims": [FALSE, FALSE | {"claim": "It leaks the row."}]},
@@ -147,20 +158,23 @@ def test_the_cap_holds_for_the_whole_run_and_resuming_repeats_no_turn(bench, mod
     models.respond = Seats(findings=opening())
     bench.write(*({"id": f"CASE-{n}", "defects": [DEFECT]} for n in range(3)))
     # A model with no price is capped in tokens, which the stand-in counts exactly.
-    cheap = ("--debater", "compatible:qwen3:32b", "--arm", "solo", "--arm", "judged")
+    cheap = ("--debater", "compatible:qwen3:32b", "--arm", "solo")
 
-    assert bench.run(*cheap, "--set", "max-tokens=12000") == 3
+    assert bench.run(*cheap, "--set", "max-tokens=9000") == 3
     made = len(models.calls)
-    assert 0 < made < 6
+    assert 0 < made < 3
     assert "**Unfinished.**" in bench.page
-    assert bench.row("Cases") == [str(made // 2)] * 2
+    assert bench.row("Cases") == [str(made)]
 
     bench.run(*cheap, "--set", "max-tokens=7000")  # enough for a fresh run's first call
     assert len(models.calls) == made
 
     assert bench.run(*cheap) == 0
-    assert len(models.calls) == 6
-    assert bench.row("Cases") == ["3", "3"]
+    assert len(models.calls) == 3
+    assert bench.row("Cases") == ["3"]
+
+    assert bench.run(*cheap, "--arm", "critic", "--score-only") == 3
+    assert "6 of 6 debates are not scored" in bench.page
 
     assert bench.run("--arm", "solo") == 2
     assert "began with other debaters" in bench.err
