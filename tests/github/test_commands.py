@@ -93,6 +93,7 @@ def test_only_the_start_of_a_comment_counts(body):
         ("Why? -x", "backticks"),
         ("Why? -n", "needs a value"),
         ("Why? -m --step", "needs a value"),
+        pytest.param(f"Why? -m{' ' * 19_000}--step", "needs a value", id="no backtracking over spaces"),
         ("Why? --step=yes", "takes no value"),
         ("Why? --max_cost=99", "cannot set `max-cost`"),
         ("Why? --debater openai:gpt-6.3-astra", "cannot set `debater`"),

@@ -42,7 +42,7 @@ _OPTION = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _VALUE = re.compile(
-    rf"\s*=?\s*(?![{_DASHES}]+[a-z])((?:[\w-]+=)?(?:{_QUOTED}|[{_SINGLE}][^\n]*?[{_SINGLE}](?!\w))|\S+)",
+    rf"\s*+=?\s*+(?![{_DASHES}]+[a-z])((?:[\w-]+=)?(?:{_QUOTED}|[{_SINGLE}][^\n]*?[{_SINGLE}](?!\w))|\S+)",
     re.IGNORECASE,
 )
 _WHOLLY_QUOTED = re.compile(

@@ -22,7 +22,8 @@ class Conversation:
         self._github, self._number, self._run = github, number, run
         self._comments = github.comments(number)
         self._replies = {fields.get("to", ""): (comment, fields) for comment, fields in self._own("reply")}
-        self._summary, self._fields = next(reversed(self._own("summary")), (None, {}))
+        summaries = self._own("summary")
+        self._summary, self._fields = summaries[-1] if summaries else (None, {})
         self.follows_pushes = "follows" in self._fields
 
     def _own(self, kind: str) -> list[tuple[Comment, dict[str, str]]]:

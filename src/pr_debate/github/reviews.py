@@ -107,12 +107,11 @@ class Reviews:
             store.save(result)
             causes = " ".join(gap for gap in outcome.gaps if gap not in earlier.gaps)
             raise DebateError(f"The appeal was not heard, and is not used up: appeal again. {causes}")
-        return self._deliver(result, resumable=not earlier.gaps)
+        return self._deliver(result)
 
     def dismiss(self, name: str, plea: Plea) -> Done:
         job = again.dismiss(self._job, self._settled(), name, plea)
-        result = self._publisher.store.run(self._session.runner.plan(job), job.change, None)
-        return self._deliver(result, resumable=False)
+        return self._deliver(self._publisher.store.run(self._session.runner.plan(job), job.change, None))
 
     def _settled(self) -> Ledger:
         if not (ledger := self.current):
@@ -137,9 +136,9 @@ class Reviews:
         self._just_read = done if job.only is None else None
         return done
 
-    def _deliver(self, result: Result, *, resumable: bool = True) -> Done:
+    def _deliver(self, result: Result) -> Done:
         earlier = self.ledger
-        ledger = ledger_of(result.outcome, self._now, earlier).model_copy(update={"resumable": resumable})
+        ledger = ledger_of(result.outcome, self._now, earlier)
         done, self.ledger = self._publisher.deliver(result, ledger, earlier)
         self._just_read = self._just_read and done
         return done

@@ -175,10 +175,9 @@ class Store:
             text = ledger.model_copy(update={"log": stored}).model_dump_json(indent=1, exclude_none=True)
             files[place(LEDGER_NAME)] = text + "\n"
         gate = self._gate if self._on_pull else None
+        parent = gate.heads[-1] if gate else None
         message = f"Record the debate {stored.directory}"
-        commit = self._session.github.commit_files(
-            self._branch, files, message, parent=gate and gate.heads[-1]
-        )
+        commit = self._session.github.commit_files(self._branch, files, message, parent=parent)
         trouble = gate and gate.move_to(commit)
         return stored.model_copy(update={"commit": commit}), [str(trouble)] if trouble else []
 

@@ -73,6 +73,7 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         unread=tuple(file.path for file in outcome.skipped if file.gap),
         small=state.small,
         waiting=outcome.wait is not None,
+        resumable=outcome.wait is not None or not state.started.carried.gaps,
     )
 
 
