@@ -23,6 +23,7 @@ class Conversation:
         self._comments = github.comments(number)
         self._replies = {fields.get("to", ""): (comment, fields) for comment, fields in self._own("reply")}
         summaries = self._own("summary")
+        self._summary: Comment | None
         self._summary, self._fields = summaries[-1] if summaries else (None, {})
         self.follows_pushes = "follows" in self._fields
 
