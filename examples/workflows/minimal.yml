@@ -1,22 +1,17 @@
 name: Debate
-
-on: pull_request
-
+on:
+  pull_request:
+  issue_comment: # zizmor: ignore[dangerous-triggers] the pull request is read, never run
+    types: [created]
 permissions: {}
-
-concurrency: pr-debate-${{ github.event.pull_request.number }}
-
 jobs:
   review:
-    name: Review
+    if: github.event.pull_request || github.event.comment.body == '/debate' || startsWith(github.event.comment.body, '/debate ')
+    concurrency: debate-${{ github.event.pull_request.number || github.event.issue.number }}-${{ github.secret_source }}
     runs-on: ubuntu-latest
-    timeout-minutes: 30
-    permissions:
-      checks: write # the verdict
-      contents: write # the report branch, and resolving threads
-      pull-requests: write # comments
+    permissions: { checks: write, contents: write, pull-requests: write }
     steps:
-      - uses: OWNER/pr-debate@v1 # zizmor: ignore[unpinned-uses] a placeholder; pin your copy to a commit
+      - uses: OWNER/pr-debate@v1 # zizmor: ignore[unpinned-uses] pin your copy to a commit
         with:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai-api-key: ${{ secrets.OPENAI_API_KEY }}

@@ -199,7 +199,9 @@ def test_a_review_in_pro_con_mode_gates_as_a_standing_question(hub, models):
     models.respond = Seats(decision=decision("con"))
     assert (hub.changed().verdict, hub.conclusion) == ("changes_requested", "failure")
     assert (hub.changed().calls, hub.conclusion) == ([], "failure")
+    assert (hub.say("/debate").calls, hub.conclusion) == ([], "failure")
     assert (hub.say("/debate dismiss Q0 It is a prototype").calls, hub.conclusion) == ([], "success")
+    assert (hub.say("/debate").calls, hub.conclusion) == ([], "success")
     assert (hub.push(NOTES).verdict, hub.conclusion) == ("changes_requested", "failure")
 
 

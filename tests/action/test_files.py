@@ -44,7 +44,10 @@ def test_the_outputs_are_those_declared_and_the_manual_names_them(hub):
 def test_an_example_has_no_checkout_and_no_job_that_could_pass_for_the_gate(path):
     for key, job in jobs(path).items():
         (step,) = job["steps"]
-        assert (step["uses"], job.get("name", key) == gate.NAME) == ("OWNER/pr-debate@v1", False)
+        assert job.get("name", key) != gate.NAME
+        if step["uses"] != "OWNER/pr-debate@v1":
+            assert step["uses"].startswith("docker://")
+            assert "github-token" in step["with"]
         assert step["with"].keys() <= ACTION["inputs"].keys()
 
 

@@ -1,10 +1,11 @@
 import random
+from pathlib import Path
 
 import pytest
 
 from pr_debate.debate.findings import Finding
 from pr_debate.github import markers
-from pr_debate.review.ledger import Ledger, Reviewed
+from pr_debate.review.ledger import Ledger, Reviewed, read_ledger
 
 
 def ledger(status):
@@ -29,3 +30,15 @@ def test_a_ledger_too_long_for_a_comment_sheds_only_the_prose_of_closed_findings
 @pytest.mark.parametrize("packed", ["?", "AAAA", markers.pack(ledger("fixed"))[:80]])
 def test_a_damaged_ledger_is_lost(packed):
     assert markers.unpack(packed) is None
+
+
+def test_version_1_state_always_opens_whole():
+    """Never regenerate these files: they stand for what users have stored."""
+    stored = Path(__file__).parents[1] / "fixtures" / "ledger-v1"
+    in_comment = markers.unpack(markers.read("summary", (stored / "comment.txt").read_text())["ledger"])
+    on_branch = read_ledger((stored / "ledger.json").read_bytes())
+
+    assert (in_comment.of, in_comment.findings) == (on_branch.of, on_branch.findings)
+    (finding,) = in_comment.findings
+    assert (finding.id, finding.status, finding.place.line) == ("F1", "dismissed", 5)
+    assert (finding.appeal.text, finding.dismissal.by) == ("The view cleans it", "maintainer")

@@ -103,7 +103,7 @@ def test_bad_input_names_the_cause_and_no_secret(environ, options, words):
 
 def test_embedded_models_need_the_extra_unless_nothing_will_run(monkeypatch):
     monkeypatch.setattr(local, "find_spec", lambda module: None)
-    with pytest.raises(UsageError, match=r"pr-debate\[local\]"):
+    with pytest.raises(UsageError, match=r"\.\[local\]"):
         pick({}, embedded=True)
     assert pick({}, embedded=True, need_keys=False).judge.small
 

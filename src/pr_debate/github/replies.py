@@ -93,7 +93,7 @@ class Replies:
     def _point_to_summary(self, done: Done, lead: str = "") -> _Reply:
         if not done.outcome:
             return _Reply(done, done.text)
-        verdict = f"**{markdown(comments.title(done.outcome))}.** {markdown(done.reason)}"
+        verdict = f"**{done.outcome.verdict.replace('_', ' ').capitalize()}.** {markdown(done.reason)}"
         pointer = f"{verdict} See {link('the summary', self._talk.summary_url)}."
         return _Reply(done, "\n\n".join(filter(None, (lead[: ANSWER_CHARS - 2_000], pointer))))
 

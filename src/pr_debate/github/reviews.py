@@ -82,6 +82,8 @@ class Reviews:
     def read_again(self, team: Team) -> Done:
         if self._just_read and team == self._session.team:
             return self._just_read
+        if (ledger := self.current) and not ledger.gaps and any(q.id == "Q0" for q in ledger.standing):
+            return self.update()  # a review that is one question has only its ruling, and that stays
         return self._review(replace(self._job, team=team), whole=True)
 
     def resume(self, word: Word | None) -> Done:

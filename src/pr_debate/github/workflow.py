@@ -49,7 +49,7 @@ class Workflow:
     @property
     def token(self) -> str:
         if not (token := self.inputs.get("github-token") or self._environ.get("GITHUB_TOKEN")):
-            raise UsageError("`github-token` is empty. Leave the input out to use the workflow's own token.")
+            raise UsageError("`github-token` is empty. Set it to `${{ github.token }}`, the workflow's own.")
         return token
 
     @property

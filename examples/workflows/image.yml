@@ -1,0 +1,18 @@
+name: Debate
+on:
+  pull_request:
+  issue_comment: # zizmor: ignore[dangerous-triggers] the pull request is read, never run
+    types: [created]
+permissions: {}
+jobs:
+  review:
+    if: github.event.pull_request || github.event.comment.body == '/debate' || startsWith(github.event.comment.body, '/debate ')
+    concurrency: debate-${{ github.event.pull_request.number || github.event.issue.number }}-${{ github.secret_source }}
+    runs-on: ubuntu-latest
+    permissions: { checks: write, contents: write, pull-requests: write }
+    steps:
+      - uses: docker://ghcr.io/owner/pr-debate:v1 # zizmor: ignore[unpinned-images] pin it by digest
+        with:
+          github-token: ${{ github.token }}
+          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+          openai-api-key: ${{ secrets.OPENAI_API_KEY }}
