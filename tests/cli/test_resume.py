@@ -92,10 +92,16 @@ def test_after_a_signal_no_finished_turn_is_repeated(cli, shop, models, stop):
     models.respond = Seats(challenge=lambda call: (waiting.set(), Hang())[1])
     models_ = ("--debater", "compatible:qwen3", "--judge", "compatible:llama-4")  # one SDK starts sooner
     command = [sys.executable, "-m", "pr_debate", "review", "--base", "main", "--json", *models_]
+    # A suite that runs in the background ignores SIGINT, and the child would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        assert waiting.wait(60)
-        process.send_signal(stop)
-        out, _ = process.communicate(timeout=30)
+        signal.signal(signal.SIGINT, before)
+        try:
+            assert waiting.wait(60)
+            process.send_signal(stop)
+            out, _ = process.communicate(timeout=30)
+        finally:
+            process.kill()
     if stop != signal.SIGKILL:
         assert (process.returncode, json.loads(out)["verdict"]) == (3, "incomplete")
 
@@ -161,6 +167,10 @@ def test_the_transcript_is_kept_current(cli, shop, models):
         (lambda lines: [lines[0].replace('"version": 1', '"version": 2', 1)], "format version 2"),
         (lambda lines: [lines[0], "{broken", *lines[1:]], "line 2"),
         (lambda lines: lines[1:], "`started`"),
+        (lambda lines: [lines[0].replace('"name": "judge"', '"name": "x"')], "Event 1"),
+        (lambda lines: [lines[0], lines[1].replace('"P1"', '"topic"')], "Event 2"),
+        (lambda lines: [lines[0], lines[1].replace('"to": [', '"to": ["nobody", ')], "Event 2"),
+        (lambda lines: [lines[0], '{"version": 1, "event": "ended", "seconds": NaN}'], "line 2"),
         (lambda lines: [], "`started`"),
     ],
 )

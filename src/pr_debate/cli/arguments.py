@@ -1,5 +1,6 @@
 """The commands and their options. Values are checked by the settings model, as all settings are."""
 
+import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace, RawDescriptionHelpFormatter
 from typing import Any
 
@@ -11,6 +12,14 @@ exit codes:
   0  pass, answered or skipped     3  incomplete: required work failed or was cut short
   1  changes_requested             4  needs_human: a finding is disputed, or a debate waits
   2  bad usage, settings or input; nothing was spent"""
+
+
+def readable(argument: str) -> str:
+    """An argument as text that can be stored, although the terminal did not send UTF-8."""
+    try:
+        return argument.encode().decode()
+    except UnicodeEncodeError:
+        return os.fsencode(argument).decode("cp1252", errors="replace")
 
 
 def settings_in(args: Namespace) -> dict[str, Any]:
@@ -70,6 +79,8 @@ def parser() -> ArgumentParser:
 
 
 def _setting(group: Any, *flags: str, name: str = "", **options: Any) -> None:
+    if options.get("action", "append") == "append":
+        options["type"] = readable
     group.add_argument(*flags, dest=_SETTING + (name or flags[-1][2:]), default=None, **options)
 
 
@@ -144,6 +155,6 @@ def _word(sub: ArgumentParser) -> None:
         ("conclude", "go to the decision"),
     ):
         one.add_argument(f"--{action}", dest="action", action="store_const", const=action, help=what)
-    one.add_argument("--rule", metavar="RULING", help="your ruling, as the judge")
-    group.add_argument("--note", metavar="TEXT", default="", help="a note for the debaters")
+    one.add_argument("--rule", metavar="RULING", type=readable, help="your ruling, as the judge")
+    group.add_argument("--note", metavar="TEXT", type=readable, default="", help="a note for the debaters")
     sub.add_argument("-y", "--yes", action="store_true", help="ask nothing at the terminal")

@@ -6,17 +6,15 @@ from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from rich.console import Console
-
 from pr_debate.change.diff import describe
 from pr_debate.change.git import Repository
 from pr_debate.cli import interview
 from pr_debate.cli.arguments import settings_in
-from pr_debate.cli.output import Progress, from_here, print_json, print_result
+from pr_debate.cli.output import Progress, Screen, from_here, print_json, print_result
 from pr_debate.cli.subject import open_subject, repository, team_of
 from pr_debate.debate.estimate import estimate
 from pr_debate.debate.log import LOG_NAME, Log
-from pr_debate.debate.people import Word
+from pr_debate.debate.people import Misheard, Word
 from pr_debate.debate.state import State, fold
 from pr_debate.errors import UsageError
 from pr_debate.report import terminal
@@ -34,6 +32,8 @@ def review(args: Namespace) -> int:
         job, runner = subject.job, _runner(subject.job.team, progress)
         if job.topic is not None and _attended(args):
             job = interview.confirm(job, runner, settings_in(args).keys(), progress.console)
+        if job.topic is None and "review" in settings_in(args):
+            progress.notify("--review examines the decision on a topic, so it adds nothing to a review.")
         with progress.live():
             started = runner.plan(job)
             reports = from_here(subject.reports)
@@ -58,7 +58,7 @@ def inspect(args: Namespace) -> int:
         state = State(_runner(job.team, Progress()).plan(job, need_keys=False))
         cost, found = estimate(state, job.change), state.started.discovery
         if not args.json:
-            terminal.show_inspection(state, cost, Console())
+            terminal.show_inspection(state, cost, Screen())
             return 0
         print_json(
             {
@@ -107,7 +107,9 @@ def render(args: Namespace) -> int:
 
 def _directory(name: str) -> Path:
     path = Path(name)
-    return path.parent if path.name == LOG_NAME else path
+    path = path.parent if path.name == LOG_NAME else path
+    # Linked debates lie beside it, and `.` has no parent to look in.
+    return path.resolve() if path.name in ("", "..") else path
 
 
 def _runner(team: Team, progress: Progress) -> Runner:
@@ -127,6 +129,9 @@ def _attend(
             word = interview.direct(done.outcome, PERSON, progress.console)
         if word is None:
             break
-        with progress.live():
-            done = runner.resume(done.directory, repo, word)
+        try:
+            with progress.live():
+                done = runner.resume(done.directory, repo, word)
+        except Misheard as error:
+            progress.notify(str(error))
     return done

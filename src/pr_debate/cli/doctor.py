@@ -9,10 +9,10 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TypeVar
 
-from rich.console import Console
 from rich.text import Text
 
 from pr_debate.change.git import Repository
+from pr_debate.cli.output import Screen
 from pr_debate.cli.subject import repository, team_of
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.models import lineup
@@ -40,7 +40,7 @@ _PROBE = Request(
 class _Checklist:
     def __init__(self) -> None:
         self.failed = False
-        self._console = Console(soft_wrap=True)
+        self._console = Screen(soft_wrap=True)
 
     def say(self, mark: str, name: str, text: str) -> None:
         style = {"ok": "green", "FAIL": "bold red"}.get(mark, "yellow")

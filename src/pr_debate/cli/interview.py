@@ -59,11 +59,6 @@ def direct(outcome: Outcome, by: str, console: Console) -> Word | None:
     assert outcome.wait
     console.print(terminal.key_points(outcome))
 
-    def ruling(text: str) -> Word | None:
-        if text:
-            people.hear(outcome.state, Word("rule", text, by))
-        return Word("rule", text, by) if text else None
-
     def action(text: str) -> Action | None:
         # `c` and Enter mean continue; conclude needs enough letters to tell them apart.
         matching = [name for name in _ACTIONS if name.startswith(text.lower().replace("ise", "ize"))]
@@ -73,9 +68,9 @@ def direct(outcome: Outcome, by: str, console: Console) -> Word | None:
 
     try:
         if outcome.wait.on == "ruling":
-            return _ask(
-                console, f"Your ruling ({people.ruling_form(outcome.state, outcome.wait)})", "later", ruling
-            )
+            form = people.ruling_form(outcome.state, outcome.wait)
+            text = _ask(console, f"Your ruling ({form})", "later", str)
+            return None if text.lower() in ("", "later") else Word("rule", text, by)
         chosen = _ask(console, "Next: continue, synthesize, conclude or later", "continue", action)
         note = _ask(console, "A note for the debaters", "", str) if chosen and chosen != "conclude" else ""
     except (KeyboardInterrupt, EOFError):

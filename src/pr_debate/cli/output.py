@@ -1,6 +1,8 @@
 """Results go to stdout, and progress to stderr."""
 
+import io
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,9 +18,25 @@ from pr_debate.report import result, sanitize, terminal
 from pr_debate.review.runner import Result
 
 
+class Screen(Console):
+    """Output that nobody reads, or that cannot be encoded, must not stop a debate or change its exit code."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        if isinstance(self.file, io.TextIOWrapper) and self.file.errors == "strict":
+            self.file.reconfigure(errors="replace")
+
+    def on_broken_pipe(self) -> None:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), self.file.fileno())
+
+
 def print_json(data: Any) -> None:
     # The Actions runner obeys `##[` anywhere in a line; the escape reads back as the same text.
-    print(json.dumps(data, indent=2).replace("##[", "##\\u005b"))
+    try:
+        print(json.dumps(data, indent=2).replace("##[", "##\\u005b"), flush=True)
+    except BrokenPipeError:
+        Screen().on_broken_pipe()
 
 
 def print_result(done: Result, *, as_json: bool) -> int:
@@ -26,7 +44,7 @@ def print_result(done: Result, *, as_json: bool) -> int:
     if as_json:
         print_json(result.as_json(done.outcome, str(done.directory)))
     else:
-        terminal.show(done.outcome, str(done.directory), Console())
+        terminal.show(done.outcome, str(done.directory), Screen())
     return done.outcome.exit_code
 
 
@@ -40,7 +58,7 @@ class Progress:
     """A line for each event, and at a terminal a spinner that names who is speaking."""
 
     def __init__(self) -> None:
-        self.console = Console(stderr=True, highlight=False)
+        self.console = Screen(stderr=True, highlight=False)
         self._status = self.console.status("Reading the evidence")
         self._speaking: dict[Key, str] = {}
         self._limits: set[str] = set()

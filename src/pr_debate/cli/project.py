@@ -5,11 +5,10 @@ import re
 from argparse import Namespace
 from pathlib import Path
 
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from pr_debate.cli.output import from_here, print_json
+from pr_debate.cli.output import Screen, from_here, print_json
 from pr_debate.cli.subject import repository, team_of
 from pr_debate.errors import UsageError
 from pr_debate.report import sanitize
@@ -34,7 +33,7 @@ def formats(args: Namespace) -> int:
     table.columns[0].no_wrap, table.columns[0].style = True, "bold cyan"
     for row in rows:
         table.add_row(*(Text(sanitize.console(str(value))) for value in row.values()))
-    Console().print(table)
+    Screen().print(table)
     return 0
 
 

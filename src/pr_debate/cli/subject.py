@@ -14,7 +14,7 @@ from pr_debate.change import load
 from pr_debate.change.git import Repository
 from pr_debate.change.limits import read_limited
 from pr_debate.change.types import Change
-from pr_debate.cli.arguments import settings_in
+from pr_debate.cli.arguments import readable, settings_in
 from pr_debate.errors import UsageError
 from pr_debate.review import team as teams
 from pr_debate.review.plan import Job
@@ -55,7 +55,7 @@ def team_of(args: Namespace, repo: Repository | None, distrusted: Iterable[str] 
     layers = [(settings_in(args), FLAGS)]
     if args.no_repo:
         return teams.from_snapshot(load.no_change(None).head, layers)
-    return teams.from_checkout(repo, Path.cwd(), layers, distrusted)
+    return teams.from_checkout(repo, Path.cwd(), layers, distrusted, getattr(args, "base", None))
 
 
 @contextmanager
@@ -67,7 +67,8 @@ def open_subject(args: Namespace) -> Iterator[Subject]:
     if args.pr:
         from pr_debate.github.laptop import open_pull_request
 
-        with open_pull_request(args.pr, os.environ, [(settings_in(args), FLAGS)]) as opened:
+        layers, posting = [(settings_in(args), FLAGS)], getattr(args, "post", False)
+        with open_pull_request(args.pr, os.environ, layers, posting=posting) as opened:
             job = replace(opened.job, topic=_text(args.topic))
             yield Subject(job, opened.repo, Path(job.team.settings.report_dir, f"pr-{opened.number}"), opened)
         return
@@ -117,7 +118,7 @@ def _work_tree_job(team: teams.Team, repo: Repository, reports: Path) -> Job:
 
 def _topic_job(team: teams.Team, repo: Repository | None, topic: str) -> Job:
     if not (file := _file(topic)):
-        return Job(team, load.no_change(repo), topic)
+        return Job(team, load.no_change(repo), readable(topic))
     data = _read(topic, "TOPIC")
     text = decode_text(data).strip()
     prose = file.suffix in ("", ".md", ".txt", ".rst")
@@ -126,7 +127,9 @@ def _topic_job(team: teams.Team, repo: Repository | None, topic: str) -> Job:
     change = _document(repo, file, data)
     title = re.match(r"#+ +(.{1,200})", text) if prose else None
     name = change.files[0].path + (f" ({title[1].strip()})" if title else "")
-    return Job(team, change, f"What {name} proposes" if team.settings.mode else f"Review {name}")
+    return Job(
+        team, change, f"What {name} proposes" if team.settings.mode else f"Review {name}", document=True
+    )
 
 
 def _document(repo: Repository | None, file: Path, data: bytes) -> Change:
@@ -135,7 +138,7 @@ def _document(repo: Repository | None, file: Path, data: bytes) -> Change:
         path = file.resolve().relative_to(repo.root.resolve()).as_posix()
         if path in load.no_change(repo).head.paths():
             return load.from_files(repo, None, ["/" + re.sub(r"([*?[])", r"[\1]", path)])
-    return load.from_documents({file.name: data})
+    return load.from_documents({readable(file.name): data})
 
 
 def _file(topic: str) -> Path | None:
@@ -150,7 +153,7 @@ def _file(topic: str) -> Path | None:
 
 def _text(topic: str | None) -> str | None:
     """Beside a change, a file gives the topic's words."""
-    return decode_text(_read(topic, "TOPIC")) if topic and _file(topic) else topic
+    return topic and (decode_text(_read(topic, "TOPIC")) if _file(topic) else readable(topic))
 
 
 def _read(name: str, option: str) -> bytes:

@@ -4,6 +4,7 @@ A field with a default is left out of the compact profile. Reasons come before c
 a model writes the fields in order.
 """
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field, StringConstraints
@@ -17,6 +18,14 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Confidence = Annotated[float, Field(ge=0, le=1, description="From 0 to 1.")]
 Category = Literal["correctness", "security", "contracts", "other"]
 SpeechType = Literal["argument", "counter", "proposal", "agree", "question", "redirect"]
+
+
+def option_names(typed: Iterable[str]) -> tuple[str, ...]:
+    """Names that a judge can choose among: each on one line, and distinct in any letter case."""
+    names: dict[str, str] = {}
+    for name in (" ".join(text.split()) for text in typed):
+        names.setdefault(name.casefold(), name)
+    return tuple(name for key, name in names.items() if key not in ("", UNDECIDED))
 
 
 class Spoken(NamedTuple):
@@ -75,7 +84,7 @@ class Question(BaseAnswer):
 
 class Proposed(BaseAnswer):
     kind: Literal["options"] = "options"
-    options: Annotated[tuple[Text, ...], AfterValidator(lambda names: tuple(dict.fromkeys(names)))] = Field(
+    options: Annotated[tuple[Text, ...], AfterValidator(option_names)] = Field(
         description="Each option's name, in a few words."
     )
 

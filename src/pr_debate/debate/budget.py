@@ -14,6 +14,7 @@ from pr_debate.models import prices
 from pr_debate.models.base import ModelSpec, Usage
 
 CHARS_PER_TOKEN = 3  # cautious: code runs nearer 3.5
+FOREVER_SECONDS = 1e6  # a longer wait overflows the timers of some systems
 _LEAST_OUTPUT = 2_000  # with less room to reason, a call would only be cut off
 
 
@@ -64,7 +65,7 @@ class Budget:
         self._tokens = _Account(
             max_tokens, f"the budget of {max_tokens:,} tokens does not reach it. Raise `max-tokens`."
         )
-        self._minutes = minutes
+        self._minutes = minutes and min(minutes, FOREVER_SECONDS / 60)
         self._began = time.monotonic()
         self._numbers = count()
         self._changed = threading.Condition()

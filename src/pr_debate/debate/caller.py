@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from pr_debate.debate.budget import CHARS_PER_TOKEN, Budget, Grant, LimitReached
+from pr_debate.debate.budget import CHARS_PER_TOKEN, FOREVER_SECONDS, Budget, Grant, LimitReached
 from pr_debate.debate.format import Phase
 from pr_debate.errors import DebateError
 from pr_debate.models.base import Model, ModelError, ModelSpec, Reply, Request, Usage
@@ -20,11 +20,14 @@ _WORTH_WARMING = 6_000  # characters; a shorter prefix saves less than the extra
 T = TypeVar("T")
 
 
+def _tokens(*texts: str) -> int:
+    return sum(len(text.encode(errors="replace")) for text in texts) // CHARS_PER_TOKEN
+
+
 def tokens_in(request: Request) -> int:
     fixed = json.dumps([request.schema, [(tool.description, tool.parameters) for tool in request.tools]])
-    size = sum(len(text.encode()) for text in (request.system, request.prefix, request.prompt, fixed))
     # Each search puts its results into the input.
-    return size // CHARS_PER_TOKEN + request.web_searches * 8_000
+    return _tokens(request.system, request.prefix, request.prompt, fixed) + request.web_searches * 8_000
 
 
 class Switchboard:
@@ -33,7 +36,7 @@ class Switchboard:
     def __init__(self, models: Mapping[str, Model], budget: Budget, call_timeout: float) -> None:
         self.models = models
         self.budget = budget
-        self.call_timeout = call_timeout
+        self.call_timeout = min(call_timeout, FOREVER_SECONDS)
         self.stopping = threading.Event()
         self.dead: dict[str, ModelError] = {}  # models to which no request can succeed
         self._warming: dict[int, threading.Lock] = {}
@@ -73,11 +76,11 @@ class Caller:
 
     def say(self, text: str) -> None:
         self._conversation.add_message(text)
-        self._input_tokens += len(text.encode()) // CHARS_PER_TOKEN
+        self._input_tokens += _tokens(text)
 
     def answer_tools(self, results: Mapping[str, str]) -> None:
         self._conversation.add_results(results)
-        self._input_tokens += sum(len(text.encode()) for text in results.values()) // CHARS_PER_TOKEN
+        self._input_tokens += _tokens(*results.values())
 
     def send(self, *, use_tools: bool) -> Reply:
         def once(grant: Grant) -> Reply:

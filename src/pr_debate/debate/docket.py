@@ -62,6 +62,8 @@ def _nominations(state: State, claims: Sequence[Finding]) -> list[tuple[Finding,
         for finding in state.findings.values()
         for claim in claims
         if _code(finding) & _code(claim) or (finding.outdated and finding.place.path in _paths(claim))
+        # This debate may already have ruled on the milder form, and the graver one would go unheard.
+        if finding.entry != "hearing" or rank(claim.severity) >= rank(finding.severity)
     ]
     return among + earlier
 

@@ -17,6 +17,9 @@ from pr_debate.settings import Settings
 VERSION = 1
 TOPIC = "topic"  # the subject of a turn that is about no one part or finding, and the topic's citable path
 
+Round = Annotated[int, Field(ge=0, le=11)]  # a closing speech may follow the tenth
+Amount = Annotated[float, Field(ge=0, le=1e15)]
+
 
 class Seat(Record):
     name: str
@@ -39,7 +42,7 @@ class Seat(Record):
 
 class Key(Record):
     phase: str
-    round: int
+    round: Round
     subject: str  # `topic`, a part (P1) or a finding (F1)
     seat: str
     order: int = 0
@@ -80,7 +83,7 @@ class Started(Line):
     topic: str = ""
     expect: Literal["yes", "no"] | None = None  # for a question that gates
     options: tuple[str, ...] = ()
-    rounds: int
+    rounds: Round
     cast: tuple[Seat, ...]
     settings: Settings
     source: Source
@@ -125,7 +128,7 @@ class Failed(Line):
     key: Key
     cause: str
     limit: bool = False  # the budget or the deadline stopped it
-    needs_usd: float = 0.0  # the part of `max-cost` that the turn would take
+    needs_usd: Amount = 0.0  # the part of `max-cost` that the turn would take
     claims: tuple[Finding, ...] = ()  # a critic's claims of which nothing verified
     usage: Usage = Usage()
 
@@ -156,6 +159,7 @@ class Linked(Line):
     directory: str
     standing: Standing | None = None
     gaps: tuple[str, ...] = ()  # of the review
+    waits_for: str = ""  # the form of the ruling that it needs from a person
     usage: Usage = Usage()  # in all, so far
 
 
@@ -167,7 +171,7 @@ class Ended(Line):
     """One invocation is over; the debate may not be."""
 
     event: Literal["ended"] = "ended"
-    seconds: float
+    seconds: Amount
     interrupted: str | None = None
 
 

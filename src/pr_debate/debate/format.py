@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from pr_debate.settings import Table, Words, nearest
+from pr_debate.settings import Table, Words, key_name, nearest
 
 Returns = Literal[
     "notes", "sources", "question", "options", "speech", "moderation", "findings", "merge",
@@ -50,6 +50,12 @@ def _for_every_size(count: Any) -> Any:
     return [count] * 4 if isinstance(count, int) else count
 
 
+def _any_case(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_any_case(item) for item in value]
+    return key_name(value) if isinstance(value, str) else value
+
+
 Count = Annotated[int, Field(ge=0, le=5)]
 
 
@@ -61,6 +67,8 @@ class SeatRule(Table):
     stance: str = ""
     lenses: Words = ()
     archetype: str | None = None
+
+    _words = field_validator("role", "holds", mode="before")(_any_case)
 
 
 class Phase(Table):
@@ -75,6 +83,8 @@ class Phase(Table):
     both_orders: bool = False
     exhibit: bool = False  # its speeches can be quoted as evidence
     sections: tuple[str, ...] = ()  # the headings of a decision
+
+    _words = field_validator("name", "speakers", "returns", "order", "sees", "when", mode="before")(_any_case)
 
     @property
     def stage(self) -> Stage:
@@ -131,7 +141,7 @@ class Format(Table):
         for number, phase in enumerate(self.phases, 1):
             if problem := _phase_problem(phase, roles):
                 raise ValueError(f"`phases[{number}].{problem[0]}`: {problem[1]}")
-        if problem_text := self._shape_problem():
+        if problem_text := self._shape_problem() or self._seating_problem():
             raise ValueError(problem_text)
         return self
 
@@ -154,6 +164,8 @@ class Format(Table):
                 return "`phases`: those with `repeat` must follow one another"
         if ("pro" in holds) != ("con" in holds):
             return "`seats`: `holds` needs both `pro` and `con`, or neither"
+        if "pro" in holds and not self.returning("decision"):
+            return "`phases`: with `pro` and `con`, one must return `decision`"
         if ("options" in holds or self.returning("options")) and not self.options:
             return "`options`: add this table, since a seat holds options or a phase proposes them"
         if self.rounds > self.most_rounds:
@@ -161,6 +173,28 @@ class Format(Table):
         if not all(sum(seat.count[size] for seat in self.seats) for size in range(4)):
             return "`seats`: `count` must give a seat for every number of agents"
         return None
+
+    def _seating_problem(self) -> str | None:
+        """With any number of agents, someone must speak, and someone else must oppose each finding."""
+        opening = self.returning("findings") or self.returning("speech")
+        first = next((phase for phase in self.phases if phase.stage == "finding"), None)
+        opposing = self.returning("challenge")
+        if opposing and (opposing is not first or opposing.when != "always"):
+            return "`phases`: a hearing must begin with a `challenge` that has no `when`"
+        if opening and opening.when != "always":
+            return f"`phases`: `{opening.name}` opens the debate, so it can have no `when`"
+        needed = [phase for phase in (opening, opposing) if phase]
+        for size in range(4):
+            for phase in needed:
+                if not self._seated([phase], size):
+                    return f"`seats`: with {size + 2} agents, `count` leaves nobody for `{phase.name}`"
+            if opposing and self._seated(needed, size) < 2:
+                return f"`seats`: with {size + 2} agents, a finding's author would be its only opponent"
+        return None
+
+    def _seated(self, phases: Sequence[Phase], size: int) -> int:
+        names = {name for phase in phases for name in phase.speakers}
+        return sum(seat.count[size] for seat in self.seats if names & {seat.role, "debaters", "refuter"})
 
 
 def _unique(table: str, key: str, values: Sequence[str]) -> None:

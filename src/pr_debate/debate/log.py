@@ -6,8 +6,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from pydantic import ValidationError
-
 from pr_debate.debate.events import VERSION, Event, Started
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.redact import redact
@@ -26,6 +24,7 @@ class Log:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
         self.path = directory / LOG_NAME
+        self._size: int | None = None  # as this object last saw the file
 
     @classmethod
     def create(cls, parent: Path) -> "Log":
@@ -54,6 +53,7 @@ class Log:
             raise UsageError(
                 f"Cannot read {self.path}: {error.strerror}. Name a `<timestamp>_debate` directory."
             ) from error
+        self._size = len(data)
         return parse(data, str(self.path))
 
     def append(self, event: Event) -> Event:
@@ -73,9 +73,13 @@ class Log:
     def _write(self, line: bytes) -> None:
         try:
             with self.path.open("a+b") as file:
+                if self._size not in (None, file.seek(0, os.SEEK_END)):
+                    raise DebateError(f"Another run is writing {self.path}. Let it finish.")
+                self._size = None  # a signal may come in the middle of the write
                 _mend_tail(file)
                 file.write(line)
                 file.flush()
+                self._size = file.seek(0, os.SEEK_END)
                 os.fsync(file.fileno())
         except OSError as error:
             raise DebateError(
@@ -137,5 +141,5 @@ def _event(line: bytes, where: str) -> Event:
         raise damaged
     try:
         return kind.model_validate(data)
-    except ValidationError as error:
+    except ValueError as error:  # also raised for half of a surrogate pair
         raise damaged from error

@@ -54,14 +54,17 @@ class Outcome:
 
 def conclude(state: State) -> Outcome:
     step = schedule(state)
-    wait = None if step.busy else step.wait
+    linked = next((Wait("ruling", linked=link) for link in state.links.values() if link.waits_for), None)
+    wait = None if step.busy else step.wait or linked
     findings = sorted(
         (hearing.resolve(state, finding) for finding in state.findings.values()),
         key=lambda f: (get_args(Status).index(f.status), rank(f.severity), int(f.id[1:])),
     )
     decision = decide(state, step.stopped)
     reviewed, skipped = _coverage(state)
-    gaps = _gaps(state, step)
+    gaps = _gaps(state, step, wait)
+    if state.format.returning("decision") and not (decision or gaps or wait or state.declined):
+        gaps = ("No speech was held, so nothing was decided. Raise `rounds`, or mend the format.",)
     verdict, reason = _verdict(state, findings, decision, gaps, wait)
     claims = [claim for part in state.parts for claim in docket.claims_on(state, part) if not claim.citations]
     return Outcome(
@@ -112,6 +115,9 @@ def _verdict(
         return "changes_requested", "A standing question got the wrong answer."
     if gaps:
         return "incomplete", "Required work failed or was cut short, so this is no clean result."
+    if wait and wait.linked:
+        about = wait.linked.standing.id if wait.linked.standing else "this decision"
+        return "needs_human", f"The debate on {about}, in {wait.linked.directory}, waits for your ruling."
     if wait:
         return "needs_human", "The debate is waiting for a person."
     if doubtful := grave.count("disputed") + grave.count("unheard"):
@@ -145,7 +151,7 @@ def _failure(*failures: Failed) -> str:
     return f"No answer from {seats}{on}: {failures[0].cause}"
 
 
-def _gaps(state: State, step: Step) -> tuple[str, ...]:
+def _gaps(state: State, step: Step, wait: Wait | None) -> tuple[str, ...]:
     by_cause: dict[str, list[Failed]] = {}
     for failure in _failures(state, optional=False):
         by_cause.setdefault(failure.cause, []).append(failure)
@@ -158,10 +164,10 @@ def _gaps(state: State, step: Step) -> tuple[str, ...]:
         f"`{file.path}` was not read: {file.reason}" for file in state.started.discovery.skipped if file.gap
     ]
     for question in state.standing.values():
-        missing = () if question.answer or step.wait else ("It was not debated to the end.",)
+        missing = () if question.answer or wait else ("It was not debated to the end.",)
         gaps += [f"{question.id}: {gap}" for gap in question.gaps or missing if not question.dismissal]
     gaps += [f"Review of the decision: {gap}" for link in state.links.values() for gap in link.gaps]
-    if owes_review(state) and not (state.links or gaps or step.wait):
+    if owes_review(state) and not (state.links or gaps or wait):
         gaps.append("Review of the decision: it has not begun.")
     return tuple(dict.fromkeys(gaps))
 

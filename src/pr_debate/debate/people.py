@@ -19,6 +19,13 @@ _STATUSES = {
     "confirm": "confirmed", "confirmed": "confirmed", "dispute": "disputed", "disputed": "disputed",
     "reject": "rejected", "rejected": "rejected", "open": "open", "fixed": "fixed",
 }  # fmt: skip
+_NEGATION = re.compile(
+    r"\b(not?|never|but|except|without|against|avoid|drop|reject|rule out|instead)\b|n['\u2019]t\b", re.I
+)
+
+
+class Misheard(UsageError):
+    """A word that the debate cannot use. It still waits, and nothing was stored."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Word:
 
 def ruling_form(state: State, wait: Wait) -> str:
     """How to write the ruling that the debate waits for."""
+    if wait.linked:
+        return wait.linked.waits_for
     if ids := [task.key.subject for task in wait.tasks if task.key.subject in state.findings]:
         return "; ".join(f"{name} confirmed|disputed|rejected [SEVERITY] REASONS" for name in ids[:2])
     return f"{'|'.join((*state.options, UNDECIDED))} REASONS" if state.options else "YOUR DECISION"
@@ -41,15 +50,15 @@ def hear(state: State, word: Word) -> list[Event]:
     if not step.wait or step.busy:
         raise UsageError("This debate is not waiting for a person. Resume it with no instruction.")
     if len(word.text) > MAX_TOPIC_CHARS:
-        raise UsageError(f"That is longer than {MAX_TOPIC_CHARS:,} characters. Shorten it.")
+        raise Misheard(f"That is longer than {MAX_TOPIC_CHARS:,} characters. Shorten it.")
     if step.wait.on == "step":
         if word.action == "rule":
-            raise UsageError("It is too early to rule: say `continue`, `synthesize` or `conclude` first.")
+            raise Misheard("It is too early to rule: say `continue`, `synthesize` or `conclude` first.")
         return [Directed(round=step.wait.round, action=word.action, note=word.text, by=word.by)]
     ruled = [(task, _ruling(state, task, word.text)) for task in step.wait.tasks if word.action == "rule"]
     turns = [record(state, task, answer, f"human:{word.by}") for task, answer in ruled if answer]
     if not turns:
-        raise UsageError(f"The debate waits for your ruling, in this form: {ruling_form(state, step.wait)}")
+        raise Misheard(f"The debate waits for your ruling, in this form: {ruling_form(state, step.wait)}")
     return list(turns)
 
 
@@ -71,9 +80,9 @@ def _choice(state: State, text: str) -> str | None:
     first = [name for name in names if re.match(rf"{re.escape(name.casefold())}(?![\w+#])", opening)]
     if first:
         return names[max(first, key=len)]
-    # Elsewhere in a sentence, only a lone option is beyond doubt.
+    # Elsewhere in a sentence, only a lone option that is not ruled out is beyond doubt.
     named = [name for name in state.options if not state.format.yes_no and find_keyword(text, [name])]
-    return named[0] if len(named) == 1 else None
+    return named[0] if len(named) == 1 and not _NEGATION.search(text) else None
 
 
 def _on_finding(task: Task, severity: Severity, text: str) -> Answer | None:
@@ -81,12 +90,14 @@ def _on_finding(task: Task, severity: Severity, text: str) -> Answer | None:
     words = "|".join(_STATUSES)
     pieces = re.split(rf"\b(F\d+)\W+(?=(?:{words})\b)", text, flags=re.IGNORECASE)
     by_id = {name.upper(): said for name, said in zip(pieces[1::2], pieces[2::2], strict=True)}
-    said = by_id.get(task.key.subject, "" if by_id else text)
-    match = re.match(rf"({words})\b\W*({'|'.join(get_args(Severity))})?\b", said, re.IGNORECASE)
+    for_all = "" if re.search(r"\bF\d+\b", text, re.IGNORECASE) else text
+    said = by_id.get(task.key.subject, for_all)
+    # A colon or a full stop begins the reasons, in which "info" or "minor" is just a word.
+    match = re.match(rf"({words})\b[ ,(]*({'|'.join(get_args(Severity))})?\b", said, re.IGNORECASE)
     status = _STATUSES[match[1].lower()] if match else None
     if not match or (status in ("open", "fixed")) != (task.phase.returns == "recheck"):
         return None
-    reasoning = said[match.end() :].strip(" ;:,\n") or "Ruled by a person."
+    reasoning = said[match.end() :].lstrip(" ;:,.)\n").rstrip(" ;,\n") or "Ruled by a person."
     ruled = {"status": status, "reasoning": reasoning, "citations": ()}
     if task.phase.returns == "recheck":
         return Recheck.model_validate(ruled)

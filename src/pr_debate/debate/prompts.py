@@ -224,6 +224,8 @@ def _position(turn: Turn) -> str:
     answer = turn.answer
     if answer.kind == "speech":
         return f"{answer.movement}, prefers {answer.prefers}"
+    if answer.kind == "moderation":
+        return f"to {answer.seat}"
     if answer.kind == "challenge":
         # A refutation that quotes nothing real has refuted nothing.
         position = "unproven" if answer.position == "refuted" and not turn.verified else answer.position

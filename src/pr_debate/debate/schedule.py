@@ -11,7 +11,7 @@ from typing import Literal
 
 from pr_debate.debate import docket, hearing, rounds
 from pr_debate.debate.answers import Merge
-from pr_debate.debate.events import TOPIC, Docketed, Key, Seat, Turn
+from pr_debate.debate.events import TOPIC, Docketed, Key, Linked, Seat, Turn
 from pr_debate.debate.findings import Finding
 from pr_debate.debate.format import APPEAL, APPEAL_RULING, EXPLORATION, RECHECK, RESEARCH, Phase
 from pr_debate.debate.state import State
@@ -33,6 +33,7 @@ class Wait:
     on: Literal["step", "ruling"]
     round: int = 0
     tasks: tuple[Task, ...] = ()
+    linked: Linked | None = None  # set if the ruling is for a debate that follows from this one
 
 
 @dataclass
@@ -157,10 +158,10 @@ class _Walk:
     def _round(self, phases: Sequence[Phase], number: int) -> bool:
         state = self.state
         for phase in phases:
-            # A question that gates is debated as its team wrote it.
-            if (phase.returns == "question" and state.started.expect) or (
-                phase.when == "no-options" and state.started.options
-            ):
+            # A question that gates stays as its team wrote it, and any other as it was argued.
+            if phase.returns == "question" and (state.started.expect or rounds.speeches(state)):
+                continue
+            if phase.when == "no-options" and state.started.options:
                 continue
             if not self._speak(phase, number, TOPIC, self.heard):
                 return False

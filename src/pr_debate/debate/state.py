@@ -1,6 +1,7 @@
 """The state of a debate, which is a fold of its log and nothing more."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
 from copy import copy
 from typing import TypeVar
 
@@ -19,7 +20,7 @@ from pr_debate.debate.events import (
     Started,
     Turn,
 )
-from pr_debate.debate.format import PROCEDURE
+from pr_debate.debate.format import PROCEDURE, Stage
 from pr_debate.errors import UsageError
 from pr_debate.models.base import Usage
 
@@ -49,6 +50,9 @@ class State:
         # A turn that succeeds late outdates the decision and the summary. They get a new subject.
         self.closing_subject = TOPIC
         self._by_subject: dict[str, tuple[Turn, ...]] = {}
+        judges = [name for name, seat in self.seats.items() if seat.duty == "judge"]
+        self._require(judges == ["judge"] and bool(self.debaters) and _numbered("F", self.findings))
+        self._require(_numbered("P", self.parts))
 
     def apply(self, event: Event) -> None:
         self.events.append(event)
@@ -57,13 +61,16 @@ class State:
                 self._add_turn(event)
             case Failed():
                 self.failures[self._known(event.key)] = event
-                self.spent += event.usage
+                self.spent += self._sound(event.usage)
             case Docketed():
                 self.dockets.append(event)
                 self.findings |= {finding.id: finding for finding in event.findings}
+                self._require(_numbered("F", self.findings))
             case Directed():
                 self.directions[event.round] = event
             case Linked():
+                self._sound(event.usage)
+                self._require("\0" not in event.directory and len(event.directory) < 200)
                 self.links[event.directory] = event
                 if event.standing:
                     self.standing[event.standing.id] = event.standing
@@ -84,14 +91,15 @@ class State:
     def _add_turn(self, turn: Turn) -> None:
         key = self._known(turn.key)
         fits = isinstance(turn.answer, ANSWERS[self.phases[key.phase].returns])
-        if not fits or len(turn.citations) != len(turn.answer.quotes()):
-            raise UsageError(f"The log's turn of `{key.seat}` in `{key.phase}` is damaged. Restore the file.")
+        self._require(fits and len(turn.citations) == len(turn.answer.quotes()))
+        self._require(turn.speaker == key.seat and self.seats.keys() >= set(turn.to))
+        self._require((turn.what is None) == (turn.answer.spoken() is None))
         closed = any(isinstance(t.answer, Judgement | Summary) for t in self.about(self.closing_subject))
         if closed and self.seats[key.seat].duty == "debater":
             self.closing_subject = f"{TOPIC}.{len(self.events)}"
         self.turns[key] = turn
         self._by_subject[key.subject] = (*self.about(key.subject), turn)
-        self.spent += turn.usage
+        self.spent += self._sound(turn.usage)
         known = {(item.path, item.text) for item in self.evidence.values()} if turn.evidence else set()
         for item in turn.evidence:
             if (item.path, item.text) not in known:
@@ -99,11 +107,23 @@ class State:
                 self.evidence[number] = item.model_copy(update={"id": number})
 
     def _known(self, key: Key) -> Key:
-        if key.seat not in self.seats or key.phase not in self.phases:
-            raise UsageError(
-                f"The log names `{key.seat}` in `{key.phase}`, which it never set up. Restore it."
-            )
+        self._require(key.seat in self.seats and key.phase in self.phases)
+        subjects: dict[Stage, Container[str]] = {"part": self.parts, "finding": self.findings}
+        stage = self.phases[key.phase].stage
+        subject = key.subject.partition(".")[0] if stage == "end" else key.subject
+        self._require(subject in subjects.get(stage, (TOPIC,)))
         return key
+
+    def _sound(self, usage: Usage) -> Usage:
+        self._require(all(abs(amount) < 1e18 for amount in vars(usage).values()))
+        return usage
+
+    def _require(self, consistent: bool) -> None:
+        """Checks the latest event against those before it, so that no reader of the state has to."""
+        if not consistent:
+            raise UsageError(
+                f"Event {len(self.events)} of the log is damaged. Restore the file, or cut it there."
+            )
 
     def about(self, subject: str) -> Sequence[Turn]:
         return self._by_subject.get(subject, ())
@@ -163,6 +183,10 @@ class State:
             return ()
         place = holders.index(seat.name)
         return self.options[place :: len(holders)] or (self.options[place % len(self.options)],)
+
+
+def _numbered(letter: str, names: Iterable[str]) -> bool:
+    return all(re.fullmatch(letter + "[0-9]{1,9}", name) for name in names)
 
 
 def fold(events: Iterable[Event]) -> State:

@@ -1,10 +1,20 @@
 """The Jinja sandbox in which every prompt renders, a team's own included."""
 
+import re
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
+from types import CodeType
 
-from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, StrictUndefined, TemplateSyntaxError, meta
+from jinja2 import (
+    ChoiceLoader,
+    DictLoader,
+    FileSystemLoader,
+    StrictUndefined,
+    TemplateSyntaxError,
+    meta,
+    pass_context,
+)
+from jinja2.bccache import Bucket, BytecodeCache
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from pr_debate.errors import UsageError
@@ -19,9 +29,12 @@ VARIABLES = frozenset({
     "swapped", "debate", "redirect", "directions", "finding", "findings", "dismissals", "sections", "count",
 })  # fmt: skip
 SPEECH_WORDS = 220  # prompts ask for 200; past this a speech is cut, so that length cannot win
+_MARK = re.compile(r"^[ \t*_>#-]{0,8}Verified,", re.MULTILINE)
 
 
 def cap(text: str, words: int = SPEECH_WORDS) -> str:
+    """Shortens untrusted text, and keeps it from imitating the line that marks a checked quotation."""
+    text = _MARK.sub("Unchecked,", text)
     kept = text.split(maxsplit=words)
     short = " ".join(kept[:words]) if len(kept) > words else text
     short = short[: words * 12]
@@ -30,8 +43,24 @@ def cap(text: str, words: int = SPEECH_WORDS) -> str:
 
 def fence(tag: str, text: object, kind: str) -> str:
     """Marks text as data. The tag is random and is struck from the text, so nothing inside can close it."""
-    body = str(text).strip("\n").replace(f"data-{tag}", "data")
+    body = str(text).strip("\n").replace(f"data-{tag}", "data_")
     return f'<data-{tag} kind="{kind}">\n{body}\n</data-{tag}>'
+
+
+class _Compiled(BytecodeCache):
+    """Each debate has its own sandbox, but a template is compiled once in a process."""
+
+    def __init__(self) -> None:
+        self._code: dict[tuple[str, str], CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._code.get((bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key, bucket.checksum] = bucket.code
+
+
+_COMPILED = _Compiled()
 
 
 def environment(team: Mapping[str, str], tag: str = "") -> ImmutableSandboxedEnvironment:
@@ -41,8 +70,10 @@ def environment(team: Mapping[str, str], tag: str = "") -> ImmutableSandboxedEnv
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_COMPILED,
     )
-    sandbox.filters |= {"fence": partial(fence, tag), "cap": cap}
+    # Taking the context keeps Jinja from working out a fence, with its tag, at compile time.
+    sandbox.filters |= {"fence": pass_context(lambda _, text, kind: fence(tag, text, kind)), "cap": cap}
     return sandbox
 
 

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
-from pr_debate.debate.answers import Answer, Findings, Sources
+from pr_debate.debate.answers import Answer, Claim, Findings, Quote, Sources
 from pr_debate.debate.budget import LimitReached
 from pr_debate.debate.caller import Caller
 from pr_debate.debate.docket import claims_of
@@ -80,7 +80,7 @@ class Speaker:
     def _speak(self) -> tuple[Answer, list[Citation]]:
         self._caller.open(self._briefing.request, shared=self._task.shared)
         answer = self._insist()
-        citations = self._check(answer)
+        citations = self._check(answer.quotes())
         claims = answer.findings if isinstance(answer, Findings) else ()
         misses = [f"- {c.path}: {c.quote[:80]!r}: {c.problem}" for c in citations if not c.verified]
         misses += [f"- {claim.title!r} quotes nothing" for claim in claims if not claim.citations]
@@ -88,10 +88,27 @@ class Speaker:
             return answer, citations
         self._ask_to_quote_again(misses)
         try:
-            answer = _requoted(answer, self._ask())
+            answer = self._mended(answer, self._ask())
         except Unusable:
             return answer, citations
-        return answer, self._check(answer)
+        return answer, self._check(answer.quotes())
+
+    def _mended(self, first: Answer, second: Answer) -> Answer:
+        """A critic may mend its quotations, but cannot lose or soften a claim by answering again."""
+        if not (isinstance(first, Findings) and isinstance(second, Findings)):
+            return second
+        by_title = {claim.title: claim for claim in second.findings}
+        titles = {claim.title for claim in first.findings}
+        new = [claim for claim in second.findings if claim.title not in titles]
+        claims = []
+        for claim in first.findings:
+            mended = claim.model_copy(update={"citations": by_title.get(claim.title, claim).citations})
+            claims.append(max(claim, mended, key=self._soundness))
+        return first.model_copy(update={"findings": (*claims, *new)})
+
+    def _soundness(self, claim: Claim) -> tuple[bool, bool]:
+        verified = [citation.verified for citation in self._check(claim.citations)]
+        return any(verified), any(verified) and all(verified)
 
     def _ask_to_quote_again(self, misses: Sequence[str]) -> None:
         self._caller.say(
@@ -150,11 +167,9 @@ class Speaker:
             self._prompter.state.started.id, run_tool(self._change, call.name, call.arguments), "tool"
         )
 
-    def _check(self, answer: Answer) -> list[Citation]:
+    def _check(self, quotes: Sequence[Quote]) -> list[Citation]:
         evidence = list(self._prompter.state.evidence.values())
-        return [
-            check(quote.path, quote.quote, quote.line, self._change, evidence) for quote in answer.quotes()
-        ]
+        return [check(quote.path, quote.quote, quote.line, self._change, evidence) for quote in quotes]
 
     def _exhibits(self, answer: Answer, citations: Sequence[Citation]) -> list[Evidence]:
         """What the turn adds to the numbered evidence."""
@@ -182,19 +197,6 @@ def _about(source: WebSource) -> str:
     return (
         source.title if source.quoted else f"{source.title} (the researcher's account, not the page's words)"
     )
-
-
-def _requoted(first: Answer, second: Answer) -> Answer:
-    """A critic may mend its quotations, but a claim that it drops stays on the record as unverified."""
-    if not (isinstance(first, Findings) and isinstance(second, Findings)):
-        return second
-    by_title = {claim.title: claim for claim in second.findings if claim.citations}
-    same_count = len(first.findings) == len(second.findings)
-    claims = [
-        by_title.get(claim.title) or (second.findings[place] if same_count else claim)
-        for place, claim in enumerate(first.findings)
-    ]
-    return first.model_copy(update={"findings": tuple(claims)})
 
 
 def record(

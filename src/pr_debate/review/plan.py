@@ -8,6 +8,7 @@ from typing import Literal
 from pr_debate.change.select import matches, select
 from pr_debate.change.types import Change, FileDiff, Skipped
 from pr_debate.debate import casting, topic
+from pr_debate.debate.answers import option_names
 from pr_debate.debate.events import TOPIC, Carried, Origin, Started
 from pr_debate.debate.findings import Standing
 from pr_debate.debate.format import Format
@@ -35,6 +36,7 @@ class Job:
     topic: str | None = None
     expect: Literal["yes", "no"] | None = None  # makes the topic a question that gates
     description: str = ""
+    document: bool = False  # the change is one file that the topic is about
     origin: Origin | None = None
     notes: tuple[str, ...] = ()
     # For a later look at a pull request:
@@ -85,7 +87,7 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
 
     unread = [Skipped(path=path, reason="no review has finished it", gap=True) for path in job.unread]
     skipped = tuple({file.path: file for file in (*unread, *skipped)}.values())
-    found = _discover(to_read, format, lineup, text, skipped, gates=gates)
+    found = _discover(to_read, format, lineup, text, skipped, required=gates or job.document)
     fresh = {file.path for file in to_read.files}
     earlier = tuple(file.path for file in scoped.files if reviewing and file.path not in fresh)
     return Started(
@@ -113,9 +115,15 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
 
 def _scope(job: Job, change: Change) -> tuple[Change, tuple[Skipped, ...]]:
     settings = job.team.settings
-    # A standing question is about its paths, even those that a review leaves out.
-    ignore = ("!*",) if job.expect else settings.ignore
-    return select(change, ignore=ignore, attributes=job.team.attributes, report_dir=settings.report_dir)
+    # A document or a standing question is about its files, even those that a review leaves out.
+    ignore = ("!*",) if job.expect or job.document else settings.ignore
+    kept, skipped = select(
+        change, ignore=ignore, attributes=job.team.attributes, report_dir=settings.report_dir
+    )
+    if job.document and skipped:
+        cause = skipped[0].reason.partition(";")[0]
+        raise UsageError(f"{skipped[0].path} cannot be debated ({cause}). Give a copy as plain text.")
+    return kept, skipped
 
 
 def _format(job: Job, anything_to_read: bool) -> tuple[Format, str, str]:
@@ -146,7 +154,7 @@ def _format(job: Job, anything_to_read: bool) -> tuple[Format, str, str]:
 def _options(format: Format, settings: Settings, text: str) -> tuple[tuple[str, ...], Settings]:
     if not (rule := format.options):
         return (), settings
-    options = tuple(dict.fromkeys(settings.options)) or topic.named_options(text)
+    options = option_names(settings.options or topic.named_options(text))
     if options and not rule.least <= len(options) <= rule.most:
         wanted = rule.least if rule.least == rule.most else f"{rule.least} to {rule.most}"
         raise UsageError(
@@ -177,7 +185,7 @@ def _notes(job: Job, format: Format, reviewing: bool) -> list[str]:
 
 
 def _discover(
-    change: Change, format: Format, lineup: Lineup, text: str, skipped: Sequence[Skipped], *, gates: bool
+    change: Change, format: Format, lineup: Lineup, text: str, skipped: Sequence[Skipped], *, required: bool
 ) -> Discovery:
     in_parts = format.shape == "issue list"
     readers: list[ModelSpec] = [*lineup.debaters, *([lineup.judge] if lineup.judge and not in_parts else [])]
@@ -188,7 +196,7 @@ def _discover(
     )
     found = discover(change, part_chars=room, compact=compact, skipped=skipped)
     if not in_parts and len(found.parts) > 1:
-        found = _one_part(found, room, gates=gates)
+        found = _one_part(found, room, required=required)
     if not text:
         return found
     exhibit = Evidence(id=f"E{len(found.evidence) + 1}", kind="topic", path=TOPIC, text=text)
@@ -196,7 +204,7 @@ def _discover(
     return found.model_copy(update={"evidence": (*found.evidence, exhibit), "parts": parts})
 
 
-def _one_part(found: Discovery, room: int, *, gates: bool) -> Discovery:
+def _one_part(found: Discovery, room: int, *, required: bool) -> Discovery:
     """Speeches are about everything at once, so they get the riskiest parts that fit together."""
     items = {item.id: item for item in found.evidence}
     kept: list[Evidence] = []
@@ -215,5 +223,5 @@ def _one_part(found: Discovery, room: int, *, gates: bool) -> Discovery:
         evidence=tuple(item.id for item in evidence),
         leads=fitting[0].leads,
     )
-    skipped = (*found.skipped, *(Skipped(path=path, reason=reason, gap=gates) for path in left))
+    skipped = (*found.skipped, *(Skipped(path=path, reason=reason, gap=required) for path in left))
     return Discovery(evidence=evidence, parts=(whole,), skipped=skipped, notes=found.notes)

@@ -48,6 +48,10 @@ def render(directory: Path) -> Result:
     return Result(outcome, directory)
 
 
+def _beside(log: Log, name: str) -> Log:
+    return Log(log.directory.parent / Path(name).name)
+
+
 def _write(directory: Path, files: Mapping[str, str]) -> None:
     try:
         for name, text in files.items():
@@ -104,9 +108,13 @@ class Runner:
         """Goes on from the log. `word` is a person's answer to a debate that waits."""
         debate = self._open(Log(directory))
         change = load.reopen(debate.state.started.source, repo)
-        events = people.hear(debate.state, word) if word else []
-        for event in events:
-            debate.append(event)
+        if word:
+            wait = conclude(debate.state).wait
+            linked = wait and wait.linked
+            waiting = self._open(_beside(debate.log, linked.directory)) if linked else debate
+            for event in people.hear(waiting.state, word):
+                waiting.append(event)
+        debate.log.mend()
         return self._finish(debate, change)
 
     def _begin(self, started: Started, parent: Path) -> Debate:
@@ -145,8 +153,8 @@ class Runner:
             # Embedded models answer one call at a time, and a queue would only hide the order.
             embedded = all(seat.model.small for seat in state.seats.values() if seat.model)
             debate.run(change, board, 1 if embedded else self._team.settings.concurrency)
-        outcome = conclude(state)
-        if outcome.status == "completed" and not state.started.carried.gaps:
+        outcome, step = conclude(state), schedule(state)
+        if not (step.busy or step.wait or state.started.carried.gaps):
             for question in list(state.standing.values()):
                 if not (self.stopping or question.dismissal) and (question.gaps or not question.answer):
                     self._put_question(debate, change, question)
@@ -168,7 +176,7 @@ class Runner:
         def link(directory: str, outcome: Outcome) -> Linked:
             decision = outcome.decision
             update = {
-                "answer": "undecided" if outcome.wait else yes_or_no(decision),
+                "answer": yes_or_no(decision),
                 "reasoning": decision.reasoning if decision else "",
                 "gaps": outcome.gaps,
                 "directory": directory,
@@ -178,13 +186,13 @@ class Runner:
         self._follow(debate, job, change, question.directory, link)
 
     def _review_decision(self, debate: Debate, outcome: Outcome) -> None:
-        if outcome.review and not outcome.review.gaps:
+        if outcome.review and not (outcome.review.gaps or outcome.review.waits_for):
             return
         decision = load.from_documents({"decisions.md": documents.render(outcome)["decisions.md"].encode()})
         topic = (
             f"Review the decision in decisions.md, which was reached on this topic: {outcome.state.question}"
         )
-        job = Job(self._team_for(debate.state, REVIEW_MODE), decision, topic[:4000])
+        job = Job(self._team_for(debate.state, REVIEW_MODE), decision, topic[:4000], document=True)
         earlier = outcome.review.directory if outcome.review else None
         self._follow(debate, job, None, earlier, lambda name, done: Linked(directory=name, gaps=done.gaps))
 
@@ -198,7 +206,7 @@ class Runner:
     ) -> None:
         """Runs or resumes a debate beside `debate`, which records it before and after."""
         parent, state = debate.log.directory.parent, debate.state
-        if earlier and (log := Log(parent / Path(earlier).name)).path.exists():
+        if earlier and (log := _beside(debate.log, earlier)).path.exists():
             child = self._open(log)
         else:
             models = tuple(dict.fromkeys(seat.model for seat in state.debaters if seat.model))
@@ -207,7 +215,9 @@ class Runner:
             child = self._begin(plan(replace(job, origin=state.started.origin), lambda _: same), parent)
             debate.append(link(child.log.directory.name, conclude(child.state)))
         done = self._finish(child, change or load.reopen(child.state.started.source, None)).outcome
-        debate.append(link(child.log.directory.name, done).model_copy(update={"usage": child.state.usage}))
+        form = people.ruling_form(child.state, done.wait) if done.wait else ""
+        update = {"usage": child.state.usage, "waits_for": form}
+        debate.append(link(child.log.directory.name, done).model_copy(update=update))
 
     def _team_for(self, state: State, mode: str) -> Team:
         kept = state.settings.model_dump(include={"both_orders", "effort", "block_on", "guidance", "ignore"})

@@ -47,11 +47,18 @@ def from_snapshot(snapshot: Snapshot, layers: Sequence[Layer]) -> Team:
 
 
 def from_checkout(
-    repo: Repository | None, directory: Path, layers: Sequence[Layer], distrusted: Iterable[str] = ()
+    repo: Repository | None,
+    directory: Path,
+    layers: Sequence[Layer],
+    distrusted: Iterable[str] = (),
+    base: str | None = None,
 ) -> Team:
-    """The default branch's files, under the user's own uncommitted edits, but for those in `distrusted`."""
+    """The default branch's files, under the user's own uncommitted edits, but for those in `distrusted`.
+
+    Where no default branch can be told, `base` stands in for it, since HEAD may be the change itself.
+    """
     root = repo.root if repo and repo.has_work_tree else directory
-    branch = repo and (repo.default_branch() or repo.lookup("HEAD"))
+    branch = repo and (repo.default_branch() or base or repo.lookup("HEAD"))
     snapshot = repo.snapshot(repo.resolve(branch)) if repo and branch else None
     if repo and snapshot:
         edited = set(repo.uncommitted(CONFIG_DIR) if repo.has_work_tree else ()) - set(distrusted)
