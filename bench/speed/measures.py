@@ -96,8 +96,9 @@ class Bench:
     def large(self) -> Iterator[Row]:
         large = self.sizes[-1]
         five = f"{ACTION}, five findings"
+        for size in [*self.sizes] * self.runs:
+            self._race(size, {five: partial(programs.action, findings=5)}, runs=1)
         for size in self.sizes:
-            self._race(size, {five: partial(programs.action, findings=5)})
             share = min(script.reach(self.sample(size), run.calls) for run in self.reviews[size, five])
             yield Row(f"Added lines that reach every critic at {size:,}", "100%", percent(share), share == 1)
         yield at_most(f"Peak memory at {large:,} lines", self.megabytes(large, five), 250, "{:.0f} MB")
