@@ -12,7 +12,7 @@ from unidiff import PatchSet
 
 from pr_debate.change import load
 from pr_debate.change.git import Repository
-from pr_debate.change.process import Git
+from pr_debate.change.process import Git, GitError
 from pr_debate.change.rules import left_out_by_path
 from pr_debate.change.select import select
 from pr_debate.errors import UsageError
@@ -41,7 +41,10 @@ class Sample:
 def find(clone: Path, lines: int) -> Sample:
     """The newest run of commits on the first-parent line that changes about so many lines."""
     git = Git(clone)
-    commits = git.text("rev-list", "--first-parent", "HEAD").split()
+    try:
+        commits = git.text("rev-list", "--first-parent", "HEAD").split()
+    except GitError as error:
+        raise UsageError(f"Cannot read the history in {clone}: {error.detail}. Give a clone.") from error
     for index, head in enumerate(commits[:_MOST_HEADS]):
         size, earlier = cache(partial(_size, git, head=head)), commits[index + 1 :]
         # Doubling first spares the diffs against the distant past, which are slow.

@@ -40,6 +40,8 @@ def test_a_sample_is_the_newest_run_of_commits_of_its_size(clone, lines, base, h
 def test_a_history_without_such_a_change_is_refused(clone, capsys):
     assert main([str(clone.path)]) == UsageError.exit_code
     assert "changes about 500 lines" in capsys.readouterr().err
+    assert main([str(clone.path / "nothing")]) == UsageError.exit_code
+    assert "Give a clone" in capsys.readouterr().err
 
 
 def test_a_scripted_review_is_measured_by_what_the_stand_in_received(clone, tmp_path):
