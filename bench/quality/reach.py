@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from bench.cases import Case, Label, Place
+from bench.quality.matching import is_near
 from bench.quality.scores import Share
 from bench.quality.trials import code_at, trials_of
 from pr_debate.change.types import Change
@@ -44,6 +45,8 @@ class Reach:
             self._defect(case, defect, change, found)
         for label in (*case.scored, *case.false_claims):
             self._citation(case, label, change)
+        if not case.question:
+            self.shares["Lines of a reviewed diff that would match by place"] += _chance(case, change)
 
     def _count(self, measure: str, case: Case, where: str, holds: bool) -> None:
         self.shares[measure] += Share(holds, 1)
@@ -78,6 +81,16 @@ class Reach:
             shown = place.path in given and re.search(row, given, re.MULTILINE) is not None
             measure = "Evidence against a false claim: shown to the refuter before any tool call"
             self._count(measure, case, f"{place.path}:{place.line}", shown)
+
+
+def _chance(case: Case, change: Change) -> Share:
+    """The precision by place of a reviewer who accuses a line at random."""
+    lines = ((file.path, line) for file in change.files for hunk in file.hunks for line in hunk.lines)
+    return Share.true(
+        any(is_near(defect, path, line.new, line.new) for defect in case.scored)
+        for path, line in lines
+        if line.new and line.text.strip()
+    )
 
 
 def _where(label: Label) -> str:

@@ -16,15 +16,17 @@ def of_reach(reach: Reach) -> str:
     costs = []
     for mode, estimates in reach.estimates.items():
         usd = [each.usage.cost_usd for each in estimates]
-        prices = (median(usd), max(usd), sum(usd), estimates[0].per_finding_usd)
+        prices = (median(usd), max(usd), sum(usd))
         calls = sum(each.usage.calls for each in estimates)
         priced = not any(each.usage.unpriced_tokens for each in estimates)
         costs.append([mode, len(usd), calls, *(f"{p:.3f}" if priced else "no price" for p in prices)])
+    hearing = max((each.per_finding_usd for group in reach.estimates.values() for each in group), default=0)
+    more = f" A contested finding adds about {hearing:.2f}." if hearing else ""
     return _page(
         f"# Measures with no model\n\nPlanned for {', '.join(reach.models)}.",
         _table(["Measure", "Result"], reach.shares.items()),
-        "## Estimated cost in USD\n\nBefore any finding, tool call or retry.",
-        _table(["Format", "Cases", "Calls", "Median", "Highest", "All cases", "Each finding"], costs),
+        f"## Estimated cost in USD\n\nBefore any finding, tool call or retry.{more}",
+        _table(["Format", "Cases", "Calls", "Median", "Highest", "All cases"], costs),
         *(["## Misses", "\n".join(f"- {miss}" for miss in reach.misses)] if reach.misses else []),
     )
 

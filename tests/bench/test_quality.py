@@ -225,6 +225,7 @@ def test_with_no_model_it_tells_what_a_seat_would_be_given(bench):
     assert "Defects shown whole: CASE-1 README.md:1" in bench.page
     assert bench.row("A defect's evidence elsewhere: shown") == ["1 of 1"]
     assert bench.row("Labelled code verified and placed on its lines, with no hint") == ["3 of 3"]
+    assert bench.row("Lines of a reviewed diff that would match by place") == ["3 of 3"]
     assert 0 < float(bench.row("solo")[2]) < float(bench.row("critic")[2])
     assert not bench.out.exists()
 
