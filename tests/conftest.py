@@ -24,8 +24,11 @@ def _isolated(monkeypatch):
 
 
 @pytest.fixture
-def models(monkeypatch):
+def models(monkeypatch, tmp_path):
     """The model stand-in, with its keys in the environment and the default script."""
+    # It speaks plain HTTP, and loading the system's certificates is a quarter of a run's time.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     with ModelServer(Seats()) as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)

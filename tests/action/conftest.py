@@ -119,8 +119,5 @@ class Hub:
 @pytest.fixture
 def hub(shop, models, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(Transport, "back_off", lambda self, attempt: None)
-    # Nothing here speaks TLS, and each run would load the system's certificates twice.
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     with GitHubServer() as github:
         yield Hub(github, shop, models, cli, tmp_path)

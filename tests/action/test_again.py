@@ -260,3 +260,18 @@ def test_a_dismissal_cannot_pass_an_incomplete_review_or_an_unreviewed_push(hub,
     hub.repo.commit(NOTES)
     hub.github.update_pull(hub.number, hub.repo)
     assert (hub.say("/debate dismiss F1 Fine").code, hub.conclusion) == (2, None)
+
+
+def test_a_minor_finding_that_a_push_makes_graver_is_heard_again(hub, models):
+    models.respond = Seats(ruling=ruling(severity="minor"))
+    assert hub.changed().verdict == "pass"
+
+    worse = UNSAFE.replace("execute", "executescript")
+    models.respond = Seats(
+        findings=found_by("security", claim(citations=[quote(worse)], severity="critical")),
+        merge={"duplicates": [{"ids": ["F1", "security.1"]}]},
+        ruling=ruling(severity="critical"),
+    )
+    job = hub.push({USERS: CHANGE[USERS].replace(UNSAFE, worse)})
+    assert (job.verdict, job.findings) == ("changes_requested", {"F1": "confirmed"})
+    assert "challenge" in job.kinds

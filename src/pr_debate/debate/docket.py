@@ -129,8 +129,9 @@ def _words(claim: Finding) -> str:
 
 
 def _raise_again(state: State, finding: Finding, claim: Finding) -> Finding:
-    """A settled finding stays settled, unless it was fixed or the code that settled it is gone."""
-    if resolve(state, finding).status == "fixed" or (finding.outdated and not finding.is_open):
+    """A ruling stays put, unless the defect is back, or its code has changed and the ruling would hide it."""
+    hidden = not finding.is_open or rank(claim.severity) < rank(finding.severity)
+    if resolve(state, finding).status == "fixed" or (finding.outdated and hidden):
         return claim.model_copy(update={"id": finding.id, "dismissal": finding.dismissal})
     if finding.entry == "recheck":
         # The judge must see where it was raised again before calling it fixed.
