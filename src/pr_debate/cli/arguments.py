@@ -143,7 +143,7 @@ def _limits(sub: ArgumentParser) -> None:
     _setting(group, "--max-tokens", metavar="N", help="for models with no known price (default: 2,000,000)")
     _setting(group, "--deadline", metavar="MINUTES", help="(default: 15, or none for embedded models)")
     _setting(group, "--call-timeout", metavar="SECONDS", help="for one answer (default: 300)")
-    _setting(group, "--concurrency", metavar="N", help="turns at once (default: 8)")
+    _setting(group, "--concurrency", metavar="N", help="turns at once (default: 24)")
 
 
 def _word(sub: ArgumentParser) -> None:
