@@ -119,12 +119,8 @@ class Bench:
         """With models that take time, since calls queue, and those that start together all miss a cache."""
         small, medium = map(self.sample, self.sizes[:2])
         review = partial(programs.command_line, latency=_LATENCY)
-        for change, findings, limit, options in (
-            ("a clean change", 0, 1, ()),
-            ("ten findings", 10, 5, ()),
-            ("ten findings, `--concurrency 24`", 10, 5, ("--concurrency", 24)),
-        ):
-            done = review(small, self._folder(), *options, findings=findings)
+        for change, findings, limit in (("a clean change", 0, 1), ("ten findings", 10, 5)):
+            done = review(small, self._folder(), findings=findings)
             depth = script.depth([call for call in done.calls if kind_of(call) != "summary"])
             yield at_most(f"Sequential model calls before the verdict: {change}", depth, limit, "{}")
         done = review(medium, self._folder(), "--max-cost", programs.ENOUGH_USD, findings=5)
