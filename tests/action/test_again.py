@@ -275,3 +275,52 @@ def test_a_minor_finding_that_a_push_makes_graver_is_heard_again(hub, models):
     job = hub.push({USERS: CHANGE[USERS].replace(UNSAFE, worse)})
     assert (job.verdict, job.findings) == ("changes_requested", {"F1": "confirmed"})
     assert "challenge" in job.kinds
+
+
+def test_a_reverted_fix_is_heard_again_though_no_critic_raises_it(hub, models):
+    hub.changed()
+    models.respond = Seats(findings=findings())
+    assert hub.push(PROJECT | NOTES).findings == {"F1": "fixed"}
+    assert (hub.push(CHANGE).findings, hub.conclusion) == ({"F1": "confirmed"}, "failure")
+
+
+def test_a_fix_elsewhere_holds_only_while_it_is_there(hub, models):
+    hub.changed()
+    guard = CALLER.replace('request.args["name"]', 'escape(request.args["name"])')
+    models.respond = Seats(findings=findings(), recheck=recheck("fixed", [quote(guard, "app/views.py")]))
+    assert hub.push({"app/views.py": PROJECT["app/views.py"].replace(CALLER, guard)}).verdict == "pass"
+    assert "ruling" not in hub.push(NOTES).kinds
+    job = hub.push({"app/views.py": PROJECT["app/views.py"]})
+    assert (job.findings, hub.conclusion) == ({"F1": "confirmed"}, "failure")
+
+
+def test_a_force_push_back_keeps_no_answer_of_the_incomplete_review_between(hub, models):
+    hub.configure(QUESTION)
+    models.respond = Seats(findings=findings(), decision=decision("con"))
+    hub.changed()
+    models.respond = Seats(findings="garbage", decision=decision("pro"))
+    assert hub.push({USERS: CHANGE[USERS] + "KEEP = True\n"}).verdict == "incomplete"
+    hub.repo.git("reset", "-q", "--hard", "HEAD^")
+    models.respond = Seats(findings=findings(), decision=decision("con"))
+    assert (hub.push().verdict, hub.conclusion) == ("changes_requested", "failure")
+
+
+def test_a_force_push_back_undoes_a_fix_of_the_incomplete_review_between(hub, models):
+    hub.changed()
+    models.respond = Seats(findings="garbage")
+    between = hub.push(PROJECT | NOTES)
+    assert (between.verdict, between.findings) == ("incomplete", {"F1": "fixed"})
+    hub.repo.git("reset", "-q", "--hard", "HEAD^")
+    models.respond = Seats()
+    assert (hub.push().findings, hub.conclusion) == ({"F1": "confirmed"}, "failure")
+
+
+def test_finishing_a_review_does_not_put_an_answered_question_again(hub, models):
+    hub.configure('commit-to = "none"\n' + QUESTION)
+    models.respond = Seats(findings=findings(), decision=decision("pro"))
+    hub.changed()
+    models.respond = Seats(findings="garbage", decision=decision("con"))
+    assert hub.push({USERS: CHANGE[USERS] + "DROP = True\n"}).code == 3
+    models.respond = Seats(findings=findings(), decision=decision("pro"))
+    job = hub.changed()
+    assert (job.code, job.verdict, "speech" in job.kinds) == (0, "changes_requested", False)

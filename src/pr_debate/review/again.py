@@ -26,7 +26,7 @@ def rereview(job: Job, repo: Repository, earlier: Ledger, now: Reviewed, *, whol
         else:
             only = load.since(repo, job.change, last.base, last.head)
     # Measured from the last complete review, so that a recheck which failed is made again.
-    pushed = any((seen.head, seen.base) != (now.head, now.base) for seen in (earlier.of, last) if seen)
+    pushed = any(not seen.same_commits(now) for seen in (earlier.of, last) if seen)
     carried = Carried(
         findings=carry(earlier.findings, job.change, pushed=pushed),
         next_number=earlier.next_number,
@@ -35,10 +35,14 @@ def rereview(job: Job, repo: Repository, earlier: Ledger, now: Reviewed, *, whol
     )
 
     def still_holds(old: Standing) -> bool:
-        if not old.answer or old.gaps or (pushed and (only is None or touched(old.paths, only))):
+        if not old.answer or old.gaps:
             return False
+        if earlier.of.same_commits(now):
+            return True
+        # `only` starts at the last complete review, so it cannot vouch for an answer given after that.
+        untouched = only is not None and earlier.of == last and not touched(old.paths, only)
         # A wrong answer can be mended anywhere, so any push puts the question again.
-        return old.satisfied or not pushed
+        return old.satisfied and untouched
 
     answered = {(q.question, q.paths, q.expect): q for q in earlier.standing if still_holds(q)}
     standing = tuple(

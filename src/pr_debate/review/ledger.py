@@ -8,6 +8,7 @@ from pr_debate.change.types import Change
 from pr_debate.debate.docket import next_number
 from pr_debate.debate.findings import Finding, Standing
 from pr_debate.debate.outcome import Outcome, yes_or_no
+from pr_debate.debate.state import State
 from pr_debate.discovery.citations import holds
 from pr_debate.discovery.types import Citation
 from pr_debate.errors import UsageError
@@ -24,6 +25,9 @@ class Reviewed(Record):
     base: str  # the merge base
     base_branch: str
     fingerprint: str  # of the team's settings
+
+    def same_commits(self, other: "Reviewed") -> bool:
+        return (self.head, self.base) == (other.head, other.base)
 
 
 class Stored(Record):
@@ -66,7 +70,7 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         of=of,
         complete=of if not gaps else earlier.complete if earlier else None,
         verdict=outcome.verdict,
-        findings=outcome.findings,
+        findings=tuple(_resting_on_fix(finding, state) for finding in outcome.findings),
         next_number=next_number(state),
         standing=standing,
         gaps=gaps,
@@ -75,6 +79,14 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         waiting=outcome.wait is not None,
         resumable=outcome.wait is not None or not state.started.carried.gaps,
     )
+
+
+def _resting_on_fix(finding: Finding, state: State) -> Finding:
+    """A finding that was just ruled fixed stays so for as long as the code that the judge quoted does."""
+    if (finding.status, finding.entry) != ("fixed", "recheck"):
+        return finding
+    fix = tuple(citation for turn in state.about(finding.id) for citation in turn.verified)
+    return finding.model_copy(update={"basis": fix})
 
 
 def read_ledger(data: bytes) -> Ledger | None:
@@ -123,7 +135,5 @@ def _carry(finding: Finding, change: Change, pushed: bool) -> Finding | None:
     if finding.status == "unheard":
         # If its code is gone, the critics read what replaced it, since that review was not complete.
         return None if gone else moved.for_hearing()
-    if finding.status == "fixed":
-        return moved
-    # What settled it has changed, such as the guard that refuted it, while the accused code remains.
+    # The accused code is back, or it remains while what settled it has changed: a guard, or a fix.
     return moved.for_hearing() if (changed or finding.outdated) and not gone else moved
