@@ -1,3 +1,4 @@
+import hashlib
 from dataclasses import replace
 
 import pytest
@@ -57,9 +58,10 @@ def test_a_finding_with_no_inline_comment_is_told_in_the_open(reviewed):
     assert case in unfolded(summary(reviewed, unplaced={"F2"}))
 
 
-def test_a_removed_line_links_to_the_base(court):
+def test_a_removed_line_links_to_the_diff(court):
     outcome = court.review(Seats(findings=found_by("security", claim(citations=[quote(SAFE)]))))
-    assert f"{ORIGIN.url}/blob/{outcome.state.started.source.base}/{USERS}#L5) (removed)" in summary(outcome)
+    source, file = outcome.state.started.source, hashlib.sha256(USERS.encode()).hexdigest()
+    assert f"{ORIGIN.url}/compare/{source.base}...{source.head}#diff-{file}L5) (removed)" in summary(outcome)
 
 
 def test_outdated_findings_have_no_link(reviewed):

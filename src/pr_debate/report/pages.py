@@ -1,5 +1,6 @@
 """Renders a Markdown template. Whatever it prints is sanitised unless it is `Safe`."""
 
+import hashlib
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,10 @@ def line_url(state: State, citation: Citation) -> str | None:
     commit = source.base if citation.side == "base" else source.head
     if not (origin and commit and citation.side and citation.line) or source.kind in ("diff", "work-tree"):
         return None
-    plain = "?plain=1" if citation.path.lower().endswith(_RENDERED) else ""
     lines = wording.lines(citation.line, citation.end).replace("-", "-L")
+    if citation.side == "base" and citation.in_diff:
+        # A citation has the file's name at the head. The base may know it by another, but the diff does not.
+        file = hashlib.sha256(citation.path.encode(errors="replace")).hexdigest()
+        return f"{origin.url}/compare/{source.base}...{source.head}#diff-{file}L{lines}"
+    plain = "?plain=1" if citation.path.lower().endswith(_RENDERED) else ""
     return f"{origin.url}/blob/{commit}/{quote(citation.path, errors='replace')}{plain}#L{lines}"
