@@ -1,13 +1,16 @@
 """`workflow_dispatch` and `schedule`."""
 
 import json
+import signal
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
 
+from pr_debate.github.workflow import Workflow
 from tests.standins import events
 from tests.standins.github import READ_ONLY
+from tests.standins.models import Hang
 from tests.standins.seats import TITLE, UNSAFE, USERS, Seats, claim, findings, found_by, quote, seat_of
 
 CLEAR = claim(
@@ -123,3 +126,21 @@ def test_bad_inputs_are_refused_before_spending(hub, inputs, cause):
     hub.github.permissions = READ_ONLY
     job = hub.dispatch(**inputs)
     assert (job.code, job.calls, cause in job.summary) == (2, [], True)
+
+
+def test_a_public_audit_that_is_cut_short_keeps_its_unheard_security_claims_private(hub, models, monkeypatch):
+    def hang(call):
+        return findings(claim()) if seat_of(call) == "security" else Hang()
+
+    models.respond = Seats(findings=hang)
+    # A line is logged when the security critic has answered, while the others are still reading.
+    monkeypatch.setattr(Workflow, "log", lambda self, text: signal.raise_signal(signal.SIGTERM))
+    job = hub.dispatch(range="main..feature")
+    assert (job.verdict, TITLE in everything_public(hub, job)) == ("incomplete", False)
+
+
+@pytest.mark.parametrize("inputs", [{"range": "main..feature"}, {"paths": USERS, "ref": "feature"}])
+def test_a_topic_is_debated_over_a_range_or_files(hub, inputs):
+    job = hub.dispatch(topic="Is the query safe?", rounds=1, **inputs)
+    assert (job.code, job.verdict, hub.github.checks) == (0, "answered", [])
+    assert [UNSAFE in prompt for prompt in job.prompts("speech")] == [True, True]

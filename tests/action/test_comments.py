@@ -4,7 +4,7 @@ import pytest
 
 from tests.standins import events
 from tests.standins.models import HttpError
-from tests.standins.seats import Seats, seat_of
+from tests.standins.seats import Seats, claim, findings, quote, seat_of
 
 
 @pytest.mark.parametrize(
@@ -152,3 +152,31 @@ def test_a_comment_can_strengthen_the_review(hub):
     job = hub.say("/debate -n 4", commit_to="none")
     assert len({seat_of(call) for call in job.calls if call.text in job.prompts("findings")}) == 4
     assert hub.changed(commit_to="none").calls == []
+
+
+def test_deleting_the_last_reply_does_not_bring_its_command_back(hub):
+    hub.changed()
+    hub.say("/debate Is it safe? -r 1")
+    hub.github.delete_comment(hub.posts("reply")[0]["id"])
+    assert (hub.changed().calls, hub.replies) == ([], [])
+
+
+def test_a_person_rules_on_a_standing_question_that_waits(hub, models):
+    hub.configure('[[questions]]\npaths = "app/**"\nquestion = "Does it keep the rows?"\nexpect = "yes"\n')
+    hub.inputs, models.respond = {"judge": "human"}, Seats(findings=findings())
+    assert (hub.changed().verdict, hub.conclusion) == ("needs_human", "action_required")
+    assert "/debate rule" in hub.summary
+    assert [hub.say("/debate rule yes", "author").code, hub.say("/debate rule perhaps").code] == [2, 2]
+    assert (hub.changed().calls, hub.conclusion) == ([], "action_required")
+    ruled = hub.say("/debate rule Yes, no row is touched")
+    assert (ruled.verdict, "speech" in ruled.kinds, hub.conclusion) == ("pass", False, "success")
+
+
+def test_a_person_rules_on_the_review_of_a_decision(hub, models):
+    doubt = claim("The decision is hasty", [quote("Nothing escapes the name", "decisions.md")])
+    models.respond = Seats(findings=findings(doubt))
+    hub.say("/debate Is it safe? --review --judge human -r 1")
+    waiting = hub.say("/debate rule No. Nothing escapes the name")
+    assert (waiting.verdict, "F1 confirmed" in hub.replies[-1]) == ("needs_human", True)
+    ruled = hub.say("/debate rule F1 rejected It is not")
+    assert (ruled.verdict, "findings" in ruled.kinds, hub.github.checks) == ("answered", False, [])

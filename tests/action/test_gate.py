@@ -1,11 +1,13 @@
 """Never falsely green: skips, forks, permissions and faults."""
 
+import hashlib
 import math
 import os
 import signal
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -73,6 +75,13 @@ def test_a_fork_is_skipped_until_a_maintainer_asks(hub):
     hub.github.permissions = writable
     assert hub.say("/debate", commit_to="pull-request").verdict == "changes_requested"
     assert (hub.conclusion, len(hub.threads), "not committed" in hub.summary) == ("failure", 1, True)
+
+
+def test_a_fork_is_reviewed_where_the_workflow_gives_it_keys(hub):
+    hub.number = hub.github.open_pull(hub.repo, "feature", fork=True, author="outsider")
+    event = events.pull_request(hub.github, hub.number, "opened")
+    job = hub.run(replace(event, name="pull_request_target"))
+    assert (job.verdict, hub.conclusion, len(hub.threads)) == ("changes_requested", "failure", 1)
 
 
 def test_dependabot_without_keys_is_skipped(hub):
@@ -247,3 +256,52 @@ def test_the_notices_of_a_killed_run_are_replaced_and_its_command_is_not_repeate
     assert (killed.is_set(), "Running" in hub.summary, "Running" in hub.replies[0]) == (True, True, True)
     assert hub.say("/debate help").calls == []
     assert all("stopped before" in text for text in (hub.summary, hub.replies[0]))
+
+
+def test_a_killed_runs_check_does_not_stay_in_progress(hub, models):
+    def kill(call):
+        process.kill()
+        return findings()
+
+    models.respond = Seats(findings=kill)
+    process = hub.spawn(events.pull_request(hub.github, hub.number, "opened"))
+    process.wait()
+    assert hub.conclusion == "in_progress"
+    hub.say("/debate help")
+    assert hub.conclusion == "failure"
+
+
+def test_a_pass_on_one_pull_request_opens_no_other_with_the_same_head(hub, models):
+    hub.inputs = {"commit-to": "none"}
+    hub.repo.git("branch", "stack", "feature")
+    hub.github.push(hub.repo, "stack")
+    hub.push({CODE: "A = 1\n"})
+    first, hub.number = hub.number, hub.github.open_pull(hub.repo, "feature", base="stack")
+    assert (hub.changed().verdict, hub.conclusion) == ("pass", "failure")
+    assert "pull request 1" in hub.github.check(hub.pull.head_sha)["output"]["summary"]
+    hub.github.update_pull(hub.number, labels=("trivial",))
+    assert (hub.changed("labeled", skip_labels="trivial").verdict, hub.conclusion) == ("skipped", "failure")
+
+    hub.number = first
+    assert (hub.say("/debate dismiss F1 Fine").verdict, hub.conclusion) == ("pass", "success")
+
+
+def test_an_exemption_lapses_though_the_run_for_its_removed_label_was_dropped(hub):
+    hub.inputs = {"skip-labels": "trivial", "commit-to": "none"}
+    hub.github.update_pull(hub.number, labels=("trivial",))
+    hub.changed()
+    hub.say("/debate help")
+    assert [check["conclusion"] for check in hub.github.checks] == ["neutral"]
+    hub.github.update_pull(hub.number, labels=())
+    assert (hub.say("/debate help", "outsider").calls, hub.conclusion) == ([], "failure")
+
+
+def test_a_removed_line_of_a_renamed_file_is_linked_in_the_diff(hub, models):
+    moved = "app/accounts.py"
+    hub.repo.git("mv", USERS, moved)
+    hub.repo.commit({moved: PROJECT[USERS].replace(SAFE, "    row = None")})
+    removed = [quote(SAFE, moved)]
+    models.respond = Seats(findings=found_by("security", claim(citations=removed)))
+    hub.push()
+    anchor = f"...{hub.pull.head_sha}#diff-{hashlib.sha256(moved.encode()).hexdigest()}L{UNSAFE_LINE})"
+    assert (anchor in hub.summary, "/blob/" in hub.summary) == (True, False)

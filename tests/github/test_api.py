@@ -171,7 +171,8 @@ def test_a_review_is_one_call_on_the_given_commit(server, api, pull):
     comments = [at(5), at(8, 2), at(30, 30), at(30, side="LEFT")]
     assert api.create_review(pull.number, pull.head_sha, MARK, comments, marker=MARK) == []
     assert server.operations() == ["pulls/create-review"]
-    assert [(r.author, r.body, r.commit) for r in api.reviews(pull.number)] == [(BOT, MARK, pull.head_sha)]
+    (review,) = server.reviews(pull.number)
+    assert (review["user"]["login"], review["body"], review["commit_id"]) == (BOT, MARK, pull.head_sha)
     assert [t.get("start_line") for t in server.threads(pull.number)] == [None, 2, None, None]
 
 

@@ -26,9 +26,7 @@ from pr_debate.github.types import (
     InlineComment,
     Issue,
     PullRequest,
-    Reaction,
     Repository,
-    Review,
     Thread,
 )
 from pr_debate.record import Record
@@ -126,13 +124,10 @@ class GitHub:
             return None
         return _parse(Comment, data)
 
-    def react(self, comment_id: int, reaction: Reaction) -> None:
+    def react(self, comment_id: int, reaction: str) -> None:
         # Safe to resend: GitHub keeps one reaction of a kind for each user.
         path = f"{self._root}/issues/comments/{comment_id}/reactions"
         self._transport.send(Call("POST", path, "react to a comment", _WRITE, {"content": reaction}))
-
-    def reviews(self, number: int) -> list[Review]:
-        return [_parse(Review, review) for review in self._list(f"pulls/{number}/reviews", "reviews")]
 
     def create_review(
         self, number: int, commit: str, body: str, comments: Sequence[InlineComment], *, marker: str
@@ -183,7 +178,7 @@ class GitHub:
 
     def create_check(self, name: str, commit: str, check: Check) -> int:
         """Returns the run's id. Of a commit's runs with one name, the newest counts."""
-        key = uuid.uuid4().hex
+        key = f"{check.pull or ''}/{uuid.uuid4().hex}"
         body = {"name": name, "head_sha": commit, "external_id": key} | _check(check)
         call = Call("POST", f"{self._root}/check-runs", "write the check run", "checks: write", body)
 
@@ -192,10 +187,9 @@ class GitHub:
 
         return int(self._transport.create(call, find)["id"])
 
-    def check(self, name: str, commit: str) -> Check | None:
-        """The run of this name that counts on a commit."""
-        run = max(self._check_runs(name, commit), key=lambda run: run["id"], default=None)
-        return _parse(Check, run | {key: text or "" for key, text in run["output"].items()}) if run else None
+    def checks(self, name: str, commit: str) -> list[Check]:
+        """A commit's runs of this name, oldest first."""
+        return [_read_check(run) for run in sorted(self._check_runs(name, commit), key=lambda run: run["id"])]
 
     def update_check(self, check_id: int, check: Check) -> None:
         path = f"{self._root}/check-runs/{check_id}"
@@ -286,6 +280,12 @@ def _thread(node: Any) -> Thread:
     return Thread(
         id=node["id"], resolved=node["isResolved"], author=login, body=first["body"], url=first["url"]
     )
+
+
+def _read_check(run: Any) -> Check:
+    output = {key: text or "" for key, text in run["output"].items()}
+    pull = re.match(r"(\d+)/", run["external_id"] or "")
+    return _parse(Check, run | output | {"pull": pull and pull[1]})
 
 
 def _check(check: Check) -> dict[str, Any]:

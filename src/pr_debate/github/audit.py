@@ -9,6 +9,7 @@ from dataclasses import replace
 from pr_debate.change import load
 from pr_debate.change.git import Repository
 from pr_debate.change.select import matches
+from pr_debate.debate.docket import waiting_claims
 from pr_debate.debate.events import Origin, Started
 from pr_debate.debate.findings import Finding
 from pr_debate.debate.outcome import Outcome
@@ -18,12 +19,12 @@ from pr_debate.github.conversation import ANSWER_CHARS
 from pr_debate.github.events import Audit
 from pr_debate.github.gate import exit_code
 from pr_debate.github.publish import undelivered
-from pr_debate.github.session import Done, Session
+from pr_debate.github.session import Done, Session, debated
 from pr_debate.github.source import fetch_pull
 from pr_debate.github.store import Store
 from pr_debate.github.transport import Forbidden, GitHubError
 from pr_debate.github.types import PullRequest
-from pr_debate.report import comments
+from pr_debate.report import comments, wording
 from pr_debate.report.sanitize import clip, code, link, markdown
 from pr_debate.report.sarif import sarif
 from pr_debate.review.plan import Job
@@ -42,7 +43,7 @@ def run(session: Session, audit: Audit, pull: PullRequest | None) -> Done:
     prepared = store.prepare(started)
     result = store.run(started, job.change, prepared)
     outcome = result.outcome
-    if guarded and any(_is_security(f, outcome) for f in (*outcome.findings, *outcome.unverified)):
+    if guarded and _security_claims(outcome):
         done = _withheld(session, outcome)
     else:
         with suppress(DebateError):  # the commit meets the same fault, and tells
@@ -132,10 +133,17 @@ def _require_code_scanning(session: Session, started: Started, ref: str) -> None
         raise UsageError(f"{_PUBLIC}. {error} Or {_OPT_IN}.") from error
 
 
-def _is_security(finding: Finding, outcome: Outcome) -> bool:
+def _security_claims(outcome: Outcome) -> list[Finding]:
     """A model's label can be wrong, so whatever the security critic raised counts too."""
-    seats = outcome.state.seats
-    return finding.category == "security" or any(seats[name].lens == "security" for name in finding.found_by)
+    state = outcome.state
+    # A debate that was stopped has claims in its log that are not findings yet.
+    waiting = (claim for part in state.parts for claim in waiting_claims(state, part))
+    return [
+        claim
+        for claim in (*outcome.findings, *outcome.unverified, *waiting)
+        if claim.category == "security"
+        or any(state.seats[name].lens == "security" for name in claim.found_by)
+    ]
 
 
 def _published(session: Session, store: Store, result: Result) -> Done:
@@ -151,13 +159,12 @@ def _published(session: Session, store: Store, result: Result) -> Done:
         )
     else:
         text = comments.answer(outcome, report_url=url, notices=notices, limit=ANSWER_CHARS)
-    status, directories = exit_code(outcome, session.team.settings), tuple(result.directories)
-    return Done(outcome.verdict, outcome.reason, text, status, outcome, directories, url, tuple(warnings))
+    return debated(result, text, exit_code(outcome, session.team.settings), url, warnings)
 
 
 def _withheld(session: Session, outcome: Outcome) -> Done:
     """Any document or argument may tell of a security finding, so only the other findings' titles show."""
-    secret = [f for f in (*outcome.findings, *outcome.unverified) if _is_security(f, outcome)]
+    secret = _security_claims(outcome)
     places = {(f.place.path, f.place.line) for f in secret}
     shown = tuple(
         f for f in outcome.findings if f not in secret and (f.place.path, f.place.line) not in places
@@ -169,7 +176,7 @@ def _withheld(session: Session, outcome: Outcome) -> Done:
         if f.is_open
     ]
     blocks = (
-        f"## {outcome.verdict.replace('_', ' ').capitalize()}",
+        f"## {wording.verdict(outcome)}",
         *(markdown(clip(text, 500)) for text in (outcome.reason, *outcome.caveats, *outcome.gaps[:20])),
         f"This repository is public and security claims were made, so no report is kept. Those that stood "
         f"are in {alerts}. To publish everything, {_OPT_IN}.",

@@ -76,6 +76,7 @@ class Conversation:
             seen=seen,
             follows=self.follows_pushes,
             shows=of and of.serial,
+            answered=self._answered,
             ledger=self._packed,
         )
         self._summary = self._write(self._summary, body, markers.opening("summary"))
@@ -87,18 +88,34 @@ class Conversation:
 
     # Commands
 
+    @property
+    def _answered(self) -> int:
+        """The latest command that has had its reply. They are answered in order."""
+        names = (*self._replies, self._fields.get("answered", ""))
+        return max((int(name) for name in names if name.isdecimal()), default=0)
+
+    def note_answered(self) -> None:
+        """Records it in the summary too, so that deleting replies brings no command back."""
+        if not self._summary or self._fields.get("answered") == str(self._answered):
+            return
+        now = Conversation(self._github, self._number, self._run)
+        # An edit makes the whole comment the bot's own, so one that someone else has edited is left alone.
+        if now._summary and now._fields == self._fields and self._github.is_authors_own(now._summary):
+            fields = self._fields | {"answered": str(self._answered)}
+            text = now._summary.body.partition("\n")[2]
+            self._github.edit_comment(now._summary.id, markers.mark("summary", text, **fields))
+            self._fields = fields
+
     def unanswered(self, trigger: int | None) -> list[Comment]:
         """The commands to carry out, oldest first. `trigger` is the comment that started this run."""
         posts = [comment for comment, _ in (*self._own("summary"), *self._replies.values())]
         since = min((post.created_at for post in posts), default=datetime.now(UTC)) - _QUEUE_TIME
-        # They are answered in order, so deleting an old reply brings no command back.
-        latest = max((int(name) for name in self._replies if name.isdecimal()), default=0)
-        access = cache(self._github.access)
+        answered, access = self._answered, cache(self._github.access)
         return [
             comment
             for comment in self._comments
             if is_command(comment.body) and not comment.is_bot and str(comment.id) not in self._replies
-            if comment.id == trigger or (comment.id > latest and comment.created_at >= since)
+            if comment.id == trigger or (comment.id > answered and comment.created_at >= since)
             if access(comment.author) in ("admin", "write") and self._github.is_authors_own(comment)
         ]
 
@@ -121,13 +138,19 @@ class Conversation:
             if "status" in fields and self._github.is_authors_own(comment)
         ]
 
-    def close_abandoned(self) -> None:
-        """Replaces the notices of a run that was killed. Runs on one pull request take turns."""
+    def close_abandoned(self) -> str | None:
+        """Replaces the notices of a run that was killed, and returns the summary's new text, if any.
+
+        Runs on one pull request take turns, so another run's notice is never a live one.
+        """
         for to, (_, fields) in list(self._replies.items()):
             if fields.get("running", self._run) != self._run:
                 self.reply(to, _ABANDONED.format("Post the command again."))
-        if self._fields.get("running", self._run) != self._run:
-            self.show(_ABANDONED.format("Run the job again, or comment `/debate`."), seen=self.seen)
+        if self._fields.get("running", self._run) == self._run:
+            return None
+        text = _ABANDONED.format("Run the job again, or comment `/debate`.")
+        self.show(text, seen=self.seen)
+        return text
 
     def _write(self, earlier: Comment | None, body: str, marker: str) -> Comment:
         edited = self._github.edit_comment(earlier.id, body) if earlier else None

@@ -10,7 +10,7 @@ from pr_debate.errors import DebateError, UsageError
 from pr_debate.github import inline
 from pr_debate.github.conversation import Conversation
 from pr_debate.github.gate import Gate, conclusion, exit_code
-from pr_debate.github.session import Done, Session
+from pr_debate.github.session import Done, Session, debated
 from pr_debate.github.store import Store
 from pr_debate.github.transport import Forbidden, GitHubError
 from pr_debate.github.types import Check, PullRequest
@@ -22,10 +22,6 @@ from pr_debate.review.runner import Result
 
 class CannotComment(UsageError):
     """The token is read-only, so a review would reach nobody."""
-
-
-def seen(pull: PullRequest, head: str | None = None) -> str:
-    return f"{head or pull.head_sha}/{pull.base_ref}"
 
 
 def going_on(outcome: Outcome, *, stored: bool) -> list[str]:
@@ -43,29 +39,37 @@ def undelivered(done: Done, error: GitHubError) -> Done:
 
 
 class Publisher:
-    def __init__(self, session: Session, pull: PullRequest, talk: Conversation) -> None:
-        self._session, self._pull, self._talk, self._github = session, pull, talk, session.github
-        self.gate = Gate(session.github, pull.head_sha)
+    def __init__(self, session: Session, pull: PullRequest, conversation: Conversation) -> None:
+        self._session, self._pull, self._conversation, self._github = (
+            session,
+            pull,
+            conversation,
+            session.github,
+        )
+        self.gate = Gate(session.github, pull)
         self.under_way = False  # the summary says "running"
         self.overtaken = False  # the pull request has changed since this run read it
+        self._threads: list[inline.Placed] | None = None
 
     @cached_property
     def store(self) -> Store:
         return Store(self._session, self._pull, self.gate)
 
-    @cached_property
     def threads(self) -> list[inline.Placed]:
-        return inline.own_threads(self._github, self._pull.number)
+        if self._threads is None:
+            self._threads = inline.own_threads(self._github, self._pull.number)
+        return self._threads
 
     @property
-    def _seen(self) -> str:
-        return seen(self._pull, self.gate.heads[-1])
+    def seen(self) -> str:
+        """The pull request as this run knows it, for the summary to record."""
+        return f"{self.gate.heads[-1]}/{self._pull.base_ref}"
 
     def begin(self) -> None:
         """Takes an earlier verdict off show before anything is spent."""
         text = self._session.running(f"The review of {self._pull.head_sha[:7]} is under way.")
         try:
-            self._talk.show(text, seen=self._seen, running=True)
+            self._conversation.show(text, seen=self.seen, running=True)
         except Forbidden as error:
             raise CannotComment(str(error)) from error
         except GitHubError as error:  # it may pass before there is a result
@@ -77,14 +81,13 @@ class Publisher:
     def fail(self, done: Done) -> Done:
         """Shows that there is no review. The summary keeps the ledger that it has."""
         self.under_way = False
-        check = Check(title="No review", summary=done.text, conclusion="failure")
         try:
-            self.gate.finish(check)
+            self.gate.fail(done.text)
         except GitHubError as error:
             done = undelivered(done, error)
         try:
-            if self._is_current() or not self._talk.taken_over():
-                self._talk.show(done.text, seen=self._seen)
+            if self._is_current() or not self._conversation.taken_over():
+                self._conversation.show(done.text, seen=self.seen)
         except GitHubError as error:
             done = undelivered(done, error)
         return done
@@ -92,10 +95,10 @@ class Publisher:
     def deliver(self, result: Result, ledger: Ledger, earlier: Ledger | None) -> tuple[Done, Ledger]:
         """Stores a new result and shows it. The log comes first, since a stopped job has seconds left."""
         current = self._is_current()
-        superseded = not current and self._talk.taken_over()
+        superseded = not current and self._conversation.taken_over()
         stored, notices = self.store.save(result, None if superseded else ledger)
         ledger = ledger.model_copy(update={"log": stored})
-        self._talk.remember(ledger)
+        self._conversation.remember(ledger)
         if not current:
             return self._deliver_stale(result, self.store.url(stored), superseded), ledger
         return self.show(result, ledger, earlier, notices), ledger
@@ -108,29 +111,27 @@ class Publisher:
 
         def text() -> str:
             notices = [*warnings, *going_on(outcome, stored=ledger.log is not None and ledger.resumable)]
-            limit = self._talk.summary_chars
+            limit = self._conversation.summary_chars
             return comments.summary(outcome, report_url=url, unplaced=unplaced, notices=notices, limit=limit)
 
         code = self._conclude(outcome, text(), url, warnings)
-        directories = tuple(result.directories)
-        done = Done(outcome.verdict, outcome.reason, text(), code, outcome, directories, url, tuple(warnings))
+        done = debated(result, text(), code, url, warnings)
         self.under_way = False
         try:
-            self._talk.show(done.text, seen=self._seen, of=ledger)
+            self._conversation.show(done.text, seen=self.seen, of=ledger)
         except GitHubError as error:
             return undelivered(done, error)
         return done
 
     def repeat(self, result: Result, ledger: Ledger) -> Done:
         """For a pull request that has not changed. An exemption or a failure may have replaced its check."""
-        if not self._talk.shows(ledger):
-            self._talk.remember(ledger)
+        if not self._conversation.shows(ledger):
+            self._conversation.remember(ledger)
             return self.show(result, ledger, None)
         outcome, url, warnings = result.outcome, self.store.url(ledger.log), list[str]()
-        text = comments.summary(outcome, report_url=url, limit=self._talk.summary_chars)
+        text = comments.summary(outcome, report_url=url, limit=self._conversation.summary_chars)
         code = self._conclude(outcome, text, url, warnings)
-        directories = tuple(result.directories)
-        return Done(outcome.verdict, outcome.reason, text, code, outcome, directories, url, tuple(warnings))
+        return debated(result, text, code, url, warnings)
 
     def _is_current(self) -> bool:
         """In doubt it is: the summary names its commit, and the check sits on that commit alone."""
@@ -150,7 +151,7 @@ class Publisher:
         try:
             self.gate.finish(Check(title="Out of date", summary=text, conclusion="cancelled"), create=False)
             if not superseded:
-                self._talk.show(text, seen=self._seen)
+                self._conversation.show(text, seen=self.seen)
         except GitHubError as error:
             return undelivered(done, error)
         return done
@@ -180,8 +181,8 @@ class Publisher:
         reopened = [f.id for f in (earlier.findings if earlier else ()) if not f.is_open]
         fresh, posted = [finding for finding in findings if finding.is_open], set[str]()
         try:
-            threads = self.threads if findings else []
-            vars(self).pop("threads", None)  # they are about to change
+            threads = self.threads() if findings else []
+            self._threads = None  # they are about to change
             fresh = inline.unthreaded(findings, threads, reopened)
             cap, key = self._session.team.settings.max_inline_comments, f"{self._session.key}-{ledger.serial}"
             drafts = inline.draft(findings, fresh, cap, with_ids=True)

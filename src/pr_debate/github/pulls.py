@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from pr_debate.errors import UsageError
+from pr_debate.errors import DebateError, UsageError
 from pr_debate.github.commands import Command
 from pr_debate.github.conversation import Conversation
 from pr_debate.github.events import Changed, Commented
 from pr_debate.github.gate import Gate, exemption
-from pr_debate.github.publish import CannotComment, Publisher, seen
+from pr_debate.github.publish import CannotComment, Publisher
 from pr_debate.github.replies import Replies
 from pr_debate.github.reviews import Reviews
 from pr_debate.github.session import Done, Session, skipped
@@ -29,11 +29,10 @@ def on_change(session: Session, change: Changed) -> Iterator[Done]:
     except GitHubError as error:
         done = session.failed(error)
         with suppress(GitHubError):
-            check = Check(title="No review", summary=done.text, conclusion="failure")
-            Gate(session.github, change.pull.head_sha).finish(check)
+            Gate(session.github, change.pull).fail(done.text)
         yield done
         return
-    visit.talk.follows_pushes = not change.restricted
+    visit.conversation.follows_pushes = not change.restricted
     done = visit.follow(pushed=change.pushed, restricted=change.restricted)
     yield done
     if not (change.restricted and done.verdict == "skipped"):
@@ -67,10 +66,10 @@ def _lack_of_keys(session: Session, pull: PullRequest) -> str | None:
 class Visit:
     def __init__(self, session: Session, pull: PullRequest) -> None:
         self._session, self._pull = session, pull
-        self.talk = Conversation(session.github, pull.number, session.key)
-        self._publisher = Publisher(session, pull, self.talk)
-        self.reviews = Reviews(session, pull, self.talk, self._publisher)
-        self.replies = Replies(session, pull, self.talk, self._publisher, self.reviews)
+        self.conversation = Conversation(session.github, pull.number, session.key)
+        self._publisher = Publisher(session, pull, self.conversation)
+        self.reviews = Reviews(session, pull, self.conversation, self._publisher)
+        self.replies = Replies(session, pull, self.conversation, self._publisher, self.reviews)
 
     def follow(self, *, pushed: bool, restricted: bool = False, may_resume: bool = True) -> Done:
         """The review that nobody asked for, which the settings can waive."""
@@ -101,14 +100,17 @@ class Visit:
 
     def attend(self, trigger: int | None, *, catch_up: bool = False) -> Iterator[Done]:
         """Answers every command that lacks an answer. `trigger` is the comment that started this run."""
-        commands, talk = self.talk.unanswered(trigger), self.talk
+        commands = self.conversation.unanswered(trigger)
         for comment in commands:
             self.replies.acknowledge(comment)
         with suppress(GitHubError):  # the next run tries again
-            talk.close_abandoned()
-        now = seen(self._pull, self._publisher.gate.heads[-1])
-        if catch_up and talk.follows_pushes and talk.seen != now and self._pull.state == "open":
-            yield self.follow(pushed=True, may_resume=False)
+            self._close_abandoned()
+        if catch_up and self._pull.state == "open":
+            if self.conversation.follows_pushes and self.conversation.seen != self._publisher.seen:
+                yield self.follow(pushed=True, may_resume=False)
+            else:
+                with suppress(DebateError):  # the commands meet the same fault, and tell
+                    self._end_lapsed_exemption()
         for comment in commands:
             if self._session.signals.received:
                 return
@@ -117,11 +119,28 @@ class Visit:
                 yield from afresh.attend(trigger if trigger and trigger >= comment.id else None)
                 return
             done = self.replies.answer(comment)
+            with suppress(GitHubError):  # the reply says as much, until someone deletes it
+                self.conversation.note_answered()
             # Someone else's slip has its reply, and is no fault of this run.
             slip = done.code == UsageError.exit_code and comment.id != trigger
             yield replace(done, code=0) if slip else done
         if trigger and not commands:
             yield skipped("The command has its answer already, or its author lacks write access.")
+
+    def _close_abandoned(self) -> None:
+        """Ends what a killed run left running."""
+        gate = self._publisher.gate
+        if text := self.conversation.close_abandoned():
+            check = gate.latest(gate.heads[-1])
+            if check and not check.conclusion:
+                gate.fail(text)
+
+    def _end_lapsed_exemption(self) -> None:
+        """The run for a removed label may have been dropped in favour of this one."""
+        gate = self._publisher.gate
+        check = gate.latest(gate.heads[-1])
+        if check and check.conclusion == "neutral" and not exemption(self._pull, self._session.team.settings):
+            gate.fail("The pull request is no longer exempt. Comment `/debate` to review it.")
 
     def _exempt(self, done: Done) -> Done:
         try:

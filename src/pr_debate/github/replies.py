@@ -14,10 +14,10 @@ from pr_debate.github.conversation import ANSWER_CHARS, Conversation
 from pr_debate.github.gate import exit_code
 from pr_debate.github.publish import Publisher, going_on, undelivered
 from pr_debate.github.reviews import Reviews
-from pr_debate.github.session import Done, Session
+from pr_debate.github.session import Done, Session, debated
 from pr_debate.github.transport import GitHubError
 from pr_debate.github.types import Comment, PullRequest
-from pr_debate.report import comments
+from pr_debate.report import comments, wording
 from pr_debate.report.sanitize import code, link, markdown
 from pr_debate.review.ledger import Stored
 from pr_debate.review.runner import Result
@@ -32,9 +32,14 @@ class _Reply(NamedTuple):
 
 class Replies:
     def __init__(
-        self, session: Session, pull: PullRequest, talk: Conversation, publisher: Publisher, reviews: Reviews
+        self,
+        session: Session,
+        pull: PullRequest,
+        conversation: Conversation,
+        publisher: Publisher,
+        reviews: Reviews,
     ) -> None:
-        self._session, self._pull, self._talk = session, pull, talk
+        self._session, self._pull, self._conversation = session, pull, conversation
         self._publisher, self._reviews = publisher, reviews
 
     def acknowledge(self, comment: Comment) -> None:
@@ -54,7 +59,9 @@ class Replies:
         if command.kind == "help":
             done = Done("skipped", "The commands were listed.", commands.HELP)
             return self._post(to, heading, _Reply(done, done.text))
-        self._talk.reply(to, heading + self._session.running("This command is under way."), running=True)
+        self._conversation.reply(
+            to, heading + self._session.running("This command is under way."), running=True
+        )
         try:
             reply = self._work(command, by)
         except (Exception, KeyboardInterrupt) as error:
@@ -64,7 +71,7 @@ class Replies:
 
     def _post(self, to: str, heading: str, reply: _Reply) -> Done:
         try:
-            self._talk.reply(to, heading + reply.text, log=reply.log, status=reply.status)
+            self._conversation.reply(to, heading + reply.text, log=reply.log, status=reply.status)
         except GitHubError as error:
             return undelivered(reply.done, error)
         return reply.done
@@ -93,8 +100,8 @@ class Replies:
     def _point_to_summary(self, done: Done, lead: str = "") -> _Reply:
         if not done.outcome:
             return _Reply(done, done.text)
-        verdict = f"**{done.outcome.verdict.replace('_', ' ').capitalize()}.** {markdown(done.reason)}"
-        pointer = f"{verdict} See {link('the summary', self._talk.summary_url)}."
+        verdict = f"**{wording.verdict(done.outcome)}.** {markdown(done.reason)}"
+        pointer = f"{verdict} See {link('the summary', self._conversation.summary_url)}."
         return _Reply(done, "\n\n".join(filter(None, (lead[: ANSWER_CHARS - 2_000], pointer))))
 
     def _forbid_author(self, login: str, doing: str) -> None:
@@ -115,7 +122,8 @@ class Replies:
         """Resumes the latest debate that waits, or with a bare `continue`, the latest that was cut short."""
         review = self._reviews.current if self._pull.state == "open" else None
         candidates: list[tuple[bool, str, Stored | None]] = [
-            (status == "waiting", basename(log.directory), log) for status, log in self._talk.unfinished()
+            (status == "waiting", basename(log.directory), log)
+            for status, log in self._conversation.unfinished()
         ]
         if review and review.gaps:
             candidates.append((review.waiting, basename(review.log.directory) if review.log else "", None))
@@ -139,7 +147,5 @@ class Replies:
         stored, warnings = store.save(result)
         url, hints = store.url(stored), going_on(outcome, stored=stored is not None)
         text = comments.answer(outcome, report_url=url, notices=[*warnings, *hints], limit=ANSWER_CHARS)
-        status = exit_code(outcome, self._session.team.settings)
-        directories = tuple(result.directories)
-        done = Done(outcome.verdict, outcome.reason, text, status, outcome, directories, url, tuple(warnings))
+        done = debated(result, text, exit_code(outcome, self._session.team.settings), url, warnings)
         return _Reply(done, text, stored, "waiting" if outcome.wait else "cut" if outcome.gaps else "")

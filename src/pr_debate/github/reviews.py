@@ -25,8 +25,15 @@ LOST = "No state of an earlier review was found, so the whole pull request was r
 
 
 class Reviews:
-    def __init__(self, session: Session, pull: PullRequest, talk: Conversation, publisher: Publisher) -> None:
-        self._session, self._pull, self._talk, self._publisher = session, pull, talk, publisher
+    def __init__(
+        self, session: Session, pull: PullRequest, conversation: Conversation, publisher: Publisher
+    ) -> None:
+        self._session, self._pull, self._conversation, self._publisher = (
+            session,
+            pull,
+            conversation,
+            publisher,
+        )
         self._just_read: Done | None = None  # this run's latest result, once it has read everything
 
     @cached_property
@@ -37,7 +44,7 @@ class Reviews:
     @cached_property
     def ledger(self) -> Ledger | None:
         """Either copy can miss a write, so the later one counts."""
-        copies = filter(None, (self._publisher.store.ledger(), self._talk.ledger()))
+        copies = filter(None, (self._publisher.store.ledger(), self._conversation.ledger()))
         return max(copies, key=lambda ledger: ledger.serial, default=None)
 
     @cached_property
@@ -127,7 +134,7 @@ class Reviews:
         store = self._publisher.store
         if self.ledger:
             job = again.rereview(job, self._session.repo, self.ledger, self._now, whole=whole)
-        elif (threads := self._publisher.threads) or expected or self._talk.had_ledger:
+        elif (threads := self._publisher.threads()) or expected or self._conversation.had_ledger:
             job = replace(job, notes=(LOST,), carried=Carried(next_number=inline.next_number(threads)))
         precedents = store.dismissed_elsewhere({file.path for file in job.change.files})
         job = replace(job, carried=job.carried.model_copy(update={"precedents": precedents}))

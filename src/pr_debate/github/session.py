@@ -3,7 +3,7 @@
 import secrets
 import signal
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -40,6 +40,11 @@ class Done:
     directories: tuple[Path, ...] = ()
     report_url: str | None = None
     warnings: tuple[str, ...] = ()
+
+
+def debated(result: Result, text: str, code: int, url: str | None, warnings: Sequence[str]) -> Done:
+    outcome, directories = result.outcome, tuple(result.directories)
+    return Done(outcome.verdict, outcome.reason, text, code, outcome, directories, url, tuple(warnings))
 
 
 def skipped(reason: str) -> Done:

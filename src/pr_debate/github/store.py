@@ -49,6 +49,9 @@ class Store:
 
     @cached_property
     def _tip(self) -> str | None:
+        return self._fetch_tip()
+
+    def _fetch_tip(self) -> str | None:
         """Of the report branch. A pull request's own files are never read as state."""
         repo, ref = self._session.repo, f"refs/heads/{self._branch}"
         return None if self._obstacle or self._on_pull or not repo.try_fetch(ref) else repo.resolve(ref)
@@ -153,7 +156,7 @@ class Store:
 
     def rename_if_taken(self, result: Result) -> Result:
         """Audits share a folder and do not take turns, so another may have begun in the same second."""
-        vars(self).pop("_tip", None)
+        self._tip = self._fetch_tip()
         taken, directory = self._names(self._files()), result.directory
         if directory.name not in taken:
             return result

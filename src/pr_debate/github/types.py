@@ -10,7 +10,6 @@ from pr_debate.record import Record
 MAX_BODY_CHARS = 65_536
 
 Access = Literal["admin", "write", "read", "none"]
-Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
 Conclusion = Literal["success", "failure", "action_required", "neutral", "skipped", "cancelled", "timed_out"]
 
 Text = Annotated[str, BeforeValidator(lambda text: text or "")]
@@ -43,11 +42,6 @@ class Comment(Post):
     node_id: str
     created_at: datetime
     updated_at: datetime
-
-
-class Review(Post):
-    id: int
-    commit: str | None = _at("commit_id")
 
 
 class Thread(Post):
@@ -95,3 +89,4 @@ class Check(Record):
     summary: str
     conclusion: Conclusion | None = None
     details_url: str | None = None
+    pull: int | None = None  # whose verdict it is, since one commit can be the head of several
