@@ -63,7 +63,8 @@ def _work(session: Session, trigger: events.Changed | events.Commented | events.
         yield from pulls.on_comment(session, trigger)
     else:
         pull = session.github.pull_request(trigger.pr) if trigger.pr else None
-        if pull and pull.state == "open" and not trigger.paths:
+        in_the_open = trigger.topic or not audit.is_guarded(session, trigger)
+        if pull and pull.state == "open" and not trigger.paths and in_the_open:
             work = pulls.on_dispatch(session, pull, trigger.topic)
         else:
             work = iter([audit.run(session, trigger, pull)])

@@ -89,7 +89,15 @@ def test_topics_debated_in_the_same_second_keep_their_own_reports(hub, monkeypat
     assert (len(hub.reports), "Go ahead with it." in first.summary) == (10, True)
 
 
+def test_a_public_audit_of_an_open_pull_request_tells_only_code_scanning(hub):
+    job = hub.dispatch(pr=1)
+    assert (job.verdict, hub.conclusion, hub.github.comments(hub.number)) == ("changes_requested", None, [])
+    assert TITLE not in job.summary + job.log + str(job.outputs)
+    assert TITLE in str(hub.github.sarif_uploads)
+
+
 def test_an_open_pull_request_is_reviewed_or_asked_about_in_its_conversation(hub):
+    hub.github.private = True
     assert (hub.dispatch(pr=1).verdict, hub.conclusion, len(hub.threads)) == (
         "changes_requested",
         "failure",

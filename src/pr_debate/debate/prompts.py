@@ -121,6 +121,7 @@ class Prompter:
             "tag": started.id,
             "is_change": started.source.kind in ("commits", "work-tree", "diff"),
             "is_code": started.gates or (started.source.kind != "none" and not self._is_prose()),
+            "yes_no": state.format.yes_no,
             "topic": state.question,
             "framing": state.framing,
             "options": state.options[::-1] if swapped else state.options,

@@ -24,9 +24,10 @@ _BUILT_IN = Path(__file__).parent / "prompts"
 
 # What a template can name; docs/formats.md says what each holds.
 VARIABLES = frozenset({
-    "tag", "tools", "is_change", "is_code", "topic", "framing", "options", "focus", "guidelines", "guidance",
-    "description", "dependencies", "evidence", "leads", "seat", "holds", "peers", "phase", "round", "rounds",
-    "swapped", "debate", "redirect", "directions", "finding", "findings", "dismissals", "sections", "count",
+    "tag", "tools", "yes_no", "is_change", "is_code", "topic", "framing", "options", "focus", "guidelines",
+    "guidance", "description", "dependencies", "evidence", "leads", "seat", "holds", "peers", "phase",
+    "round", "rounds", "swapped", "debate", "redirect", "directions", "finding", "findings", "dismissals",
+    "sections", "count",
 })  # fmt: skip
 SPEECH_WORDS = 220  # prompts ask for 200; past this a speech is cut, so that length cannot win
 _MARK = re.compile(r"^[ \t*_>#-]{0,8}Verified,", re.MULTILINE)

@@ -34,10 +34,15 @@ _OPT_IN = "set `publish-security-findings: true`"
 _PUBLIC = "On a public repository, an audit's security findings go to code scanning and nowhere else"
 
 
+def is_guarded(session: Session, audit: Audit) -> bool:
+    """Whether its security findings must not be published."""
+    return not (session.home.private or audit.publish_security_findings)
+
+
 def run(session: Session, audit: Audit, pull: PullRequest | None) -> Done:
     job, ref = _job(session, audit, pull)
     started, store = session.runner.plan(job), Store(session, pull)
-    guarded = not (session.home.private or audit.publish_security_findings) and _looks_for_defects(started)
+    guarded = is_guarded(session, audit) and _looks_for_defects(started)
     if guarded:
         _require_code_scanning(session, started, ref)
     prepared = store.prepare(started)
