@@ -16,7 +16,8 @@ Json = dict[str, Any]
 # Small models ramble until they are cut off, so their grammar bounds every string and list.
 _COMPACT_CHARS = {"argument": 360, "reasoning": 360, "overview": 360, "notes": 360, "consequence": 240}
 _COMPACT_LINE = 160
-_COMPACT_ITEMS = {"citations": 1, "findings": 1, "key_arguments": 1}
+_COMPACT_ITEMS = {"citations": 1, "findings": 1, "key_arguments": 1, "duplicates": 1}
+_COMPACT_LEAST_ITEMS = {"citations": 1, "ids": 2}
 _COMPACT_CONFIDENCE = [0.3, 0.5, 0.7, 0.9]
 
 
@@ -84,7 +85,7 @@ class Shape:
         if name == "options":
             return {"minItems": self.least_options, "maxItems": self.most_options}
         return {
-            "minItems": int(name == "citations"),
+            "minItems": _COMPACT_LEAST_ITEMS.get(name, 0),
             "maxItems": _COMPACT_ITEMS.get(name, 2 + (name == "ids")),
         }
 
