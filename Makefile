@@ -25,8 +25,13 @@ lint: .venv-lint/ready
 	.venv-lint/bin/check-jsonschema --builtin-schema dependabot .github/dependabot.yml
 	.venv-lint/bin/zizmor --offline --strict-collection action.yml .github/dependabot.yml $(WORKFLOWS)
 
+# A lone key must not keep the embedded pair from running, and two critics keep it to minutes.
+REVIEW_hosted := .venv-hosted/bin/pr-debate review
+REVIEW_local := ANTHROPIC_API_KEY= OPENAI_API_KEY= .venv-local/bin/pr-debate review --agents 2
+# It fails if there was no review. Exit codes 1 and 4 are verdicts, which the review has printed.
 review: .venv-$(MODELS)/ready
-	.venv-$(MODELS)/bin/pr-debate review --diff "$(DIFF)" $(if $(filter $(EXAMPLE),$(DIFF)),--no-repo) --agents 2 $(ARGS)
+	$(REVIEW_$(MODELS)) --diff "$(DIFF)" $(if $(filter $(EXAMPLE),$(DIFF)),--no-repo) $(ARGS) \
+		|| case $$? in 1|4) ;; *) exit 1;; esac
 
 docs: .venv-hosted/ready
 	.venv-hosted/bin/python docs/generate.py
