@@ -68,7 +68,7 @@ def doctor(args: Namespace) -> int:
         team = checks.check(
             "settings", _team, args, repo, show=lambda _: "valid, with every format and prompt"
         )
-        cast = checks.check("family rule", _lineup, team, show=_families) if team else None
+        cast = checks.check("keys and families", _lineup, team, show=_families) if team else None
         if team and cast:
             for spec in dict.fromkeys(filter(None, (*cast.debaters, cast.judge))):
                 checks.check(str(spec), _call, spec, team, lambda text: checks.say("", "  ", text))
