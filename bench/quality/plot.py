@@ -38,6 +38,7 @@ def draw(scores: Scores, efforts: Mapping[str, Effort], title: str, file: Path) 
         bars = axes.bar(list(efforts), [total / cases_run for total in totals], color=colours)
         axes.bar_label(bars, fmt="{:.2f}" if name == "USD" else "{:,.0f}")
         axes.set(title=f"{name} a case, mean")
+        axes.margins(y=0.1)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(efforts))
