@@ -253,6 +253,16 @@ def test_further_rounds_run_only_while_they_add_evidence(cli, shop, models, repl
     assert len(calls_for(models, "challenge")) == exchanges
 
 
+def test_a_refuter_is_pointed_to_the_callers_and_the_other_changes(cli, shop, models):
+    shop.commit({"app/limits.py": "MOST = 3\n"})
+
+    cli(*REVIEW)
+
+    leads = calls_for(models, "challenge")[0].prefix.partition('kind="leads"')[2]
+    assert all(path in leads for path in ("app/views.py", "app/limits.py"))
+    assert "MOST" not in calls_for(models, "challenge")[0].text
+
+
 def test_one_round_still_gives_every_finding_its_opposition(cli, shop, models):
     cli(*REVIEW, "-r", 1)
 

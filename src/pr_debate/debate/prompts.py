@@ -25,6 +25,7 @@ from pr_debate.models.base import Request
 
 WEB_SEARCHES = 4
 _HEARING_CHARS, _LEAN_CHARS, _COMPACT_CHARS = 9_000, 2_500, 1_100
+_HEARING_LEADS = 8  # of each kind
 _GUTTER = re.compile(r"^\s*(\d+[ +-]\||[+-])")
 _CLERICAL = ("sources", "question", "merge", "moderation", "summary")  # they get no evidence and no tool
 _CONTEXT = ("enclosing", "definition", "use", "test")
@@ -99,13 +100,26 @@ class Prompter:
             # A document is argued over as a whole; code, by the definitions that are cited.
             whole = [e for e in state.evidence.values() if not compact and e.path in {c.path for c in cited}]
             prose = [item for item in whole if item.kind in ("topic", "document", "web")]
-            return (*excerpts([c for c in cited if c.side], self.change, size), *prose), ()
+            code = excerpts([c for c in cited if c.side], self.change, size)
+            return (*code, *prose), self._leads_from(finding, code)
         part = state.parts.get(task.key.subject) or next(iter(state.parts.values()), None)
         elsewhere = {name for other in state.parts.values() if other is not part for name in other.evidence}
         shown = [item for item in state.evidence.values() if item.id not in elsewhere]
         if lean:
             return tuple(item for item in shown if item.kind not in (*_CONTEXT, "web")), ()
         return tuple(shown), part.leads if part and not compact else ()
+
+    def _leads_from(self, finding: Finding, code: Sequence[Evidence]) -> list[Lead]:
+        """Where a refutation may lie: what discovery tied to the names in `code`, then the other changes."""
+        parts = [part for part in self.state.parts.values() if finding.place.path in part.paths]
+        items = [self.state.evidence[name] for part in parts for name in part.evidence]
+        places = [(Lead(path=e.path, line=e.start, why=e.why or "changed"), e.kind) for e in items if e.start]
+        names = {name for item in code for name in re.findall(r"\w+", item.text)}
+        related = [lead for lead, kind in places if kind in _CONTEXT] + [x for p in parts for x in p.leads]
+        tied = [lead for lead in related if names.intersection(re.findall(r"`(\w+)`", lead.why))]
+        shown = {item.path for item in code}
+        changed = {lead.path: lead for lead, kind in places if kind == "hunk" and lead.path not in shown}
+        return tied[:_HEARING_LEADS] + list(changed.values())[:_HEARING_LEADS]
 
     def _context(self, task: Task, evidence: Sequence[Evidence], short: bool) -> dict[str, Any]:
         state, seat, started = self.state, task.seat, self.state.started
