@@ -13,8 +13,8 @@ _PROMPT_CACHE_MIB = 1024
 
 
 def serve(file: str, context_tokens: int, key: str) -> None:
-    # Threads that spin while they wait run several times slower as soon as the cores are shared.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # By default a waiting thread spins so long that shared cores run several times slower.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     import xllamacpp  # type: ignore[import-untyped]
 
     params = xllamacpp.CommonParams()
