@@ -30,6 +30,7 @@ REVIEW_hosted := .venv-hosted/bin/pr-debate review
 REVIEW_local := ANTHROPIC_API_KEY= OPENAI_API_KEY= .venv-local/bin/pr-debate review --agents 2
 # It fails if there was no review. Exit codes 1 and 4 are verdicts, which the review has printed.
 review: .venv-$(MODELS)/ready
+	@[ $(MODELS) = hosted ] || echo "Without both keys, embedded models review. The first run downloads 8.5 GB."
 	$(REVIEW_$(MODELS)) --diff "$(DIFF)" $(if $(filter $(EXAMPLE),$(DIFF)),--no-repo) $(ARGS) \
 		|| case $$? in 1|4) ;; *) exit 1;; esac
 
