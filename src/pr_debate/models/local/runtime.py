@@ -69,6 +69,8 @@ class LocalModel:
         if request.schema:
             # Not `grammar`: that route cuts long enum values short, and ignores a schema that it cannot read.
             body["response_format"] = {"type": "json_schema", "json_schema": {"schema": dict(request.schema)}}
+            # Otherwise the grammar admits unbounded thinking first, which can use up the whole answer.
+            body["reasoning_format"] = "none"
         answer = self._post(body, timeout)
         error = answer.get("error")
         if error is None:
