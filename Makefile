@@ -13,7 +13,7 @@ test: .venv-test/ready
 	.venv-test/bin/pytest -n auto $(ARGS)
 
 test-embedded: .venv-embedded/ready
-	.venv-embedded/bin/pytest -m embedded $(ARGS)
+	.venv-embedded/bin/pytest -m "" tests/models/test_local.py $(ARGS)
 
 lint: .venv-lint/ready
 	.venv-lint/bin/ruff check .

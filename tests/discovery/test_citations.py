@@ -1,7 +1,8 @@
 import pytest
 
 from pr_debate.change.load import from_diff
-from pr_debate.discovery.citations import check, excerpts, holds
+from pr_debate.discovery.citations import check, holds
+from pr_debate.discovery.excerpts import excerpts
 from pr_debate.discovery.types import Evidence
 from tests.discovery.changes import KEY_LINE, PRIVATE_KEY, diff_only, filler, make_change
 

@@ -3,19 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from pr_debate.change.hunks import combined, read_hunks, truncated
-from pr_debate.change.limits import MAX_HEADER_BYTES, check_size, read_limited
+from pr_debate.change.limits import MAX_HEADER_BYTES, check_size
 from pr_debate.change.names import NO_FILE, real_name, split_pair, unquote
 from pr_debate.change.text import decode
-from pr_debate.change.types import SUBMODULE, FileDiff, Hunk, Line
+from pr_debate.change.types import SUBMODULE, FileDiff, FileStatus, Hunk, Line
 from pr_debate.change.unwrap import unwrap
 from pr_debate.errors import UsageError
-
-__all__ = ["describe", "parse", "read_diff", "read_limited"]
-
-_Status = Literal["added", "deleted", "modified", "renamed", "copied"]
 
 _GIT_FIELD = re.compile(
     r"((?:old|new|new file|deleted file) mode|(?:rename|copy) (?:from|to)|(?:(?:dis)?similarity )?index) (.+)"
@@ -140,7 +136,7 @@ class _Parser:
         if not hunks and not self._sees(b"Property changes on: ", 1):
             raise truncated("a file header has no hunk", self.at - 1)
         marks = {line.mark for hunk in hunks for line in hunk.lines}
-        status: _Status = "modified"
+        status: FileStatus = "modified"
         if old == NO_FILE or (_ABSENT.match(old_stamp) and marks == {"+"} and hunks[0].lines[0].new == 1):
             status = "added"
         elif new == NO_FILE or (_ABSENT.match(new_stamp) and marks == {"-"} and hunks[0].lines[0].old == 1):
@@ -222,7 +218,7 @@ def _from_fields(path: str, fields: dict[str, str]) -> FileDiff:
         new_mode=fields.get("new mode") or fields.get("new file mode") or mode,
         blobs=(index[1], index[2]) if index else None,
     )
-    moves: dict[str, _Status] = {"rename": "renamed", "copy": "copied"}
+    moves: dict[str, FileStatus] = {"rename": "renamed", "copy": "copied"}
     for verb, status in moves.items():
         if (source := fields.get(f"{verb} from")) and (target := fields.get(f"{verb} to")):
             return replace(file, status=status, path=unquote(target), old_path=unquote(source))
@@ -249,7 +245,9 @@ def _name(old: str, new: str) -> str:
 def _notice(line: str, indexed: str) -> _Entry | None:
     """A line that tells of a change without showing it."""
     if (differ := _DIFFER.fullmatch(line)) and (names := split_pair(differ[2], " and ")):
-        status: _Status = "added" if names[0] == NO_FILE else "deleted" if names[1] == NO_FILE else "modified"
+        status: FileStatus = (
+            "added" if names[0] == NO_FILE else "deleted" if names[1] == NO_FILE else "modified"
+        )
         binary = differ[1] == "Binary files"
         return _Entry(FileDiff(_name(*names), status, binary=binary, withheld=not binary), *names)
     if other := _OTHER_KIND.fullmatch(line):
@@ -281,7 +279,7 @@ def _rooted(entry: _Entry, old_root: str, new_root: str) -> FileDiff:
     """A file of one side alone cannot show its prefix, so it borrows that of the others."""
     file = entry.file
     if file.withheld and not entry.old:
-        sides: list[tuple[str, _Status]] = [(old_root, "deleted"), (new_root, "added")]
+        sides: list[tuple[str, FileStatus]] = [(old_root, "deleted"), (new_root, "added")]
         for root, status in sorted(sides, key=lambda side: -len(side[0])):
             if old_root != new_root and file.path.startswith(root) and file.path != root:
                 return replace(file, path=file.path.removeprefix(root), status=status)

@@ -10,7 +10,8 @@ MAX_DIFF_LINES = 500_000
 MAX_LINE_BYTES = 4 * MEGABYTE
 MAX_FILES = 20_000
 MAX_HEADER_BYTES = 10_000
-MAX_FILE_BYTES = 8 * MEGABYTE  # a larger file is never loaded, so it counts as binary
+# A larger file is never loaded, so it counts as binary. Git needs 40 bytes a line to diff one.
+MAX_FILE_BYTES = 6 * MEGABYTE
 MAX_UNTRACKED_BYTES = 256 * MEGABYTE
 SEARCH_SECONDS = 10.0
 

@@ -6,15 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pr_debate.change.limits import MAX_FILE_BYTES, MEGABYTE
-from pr_debate.change.patterns import decide, matches
+from pr_debate.change.patterns import decide
 from pr_debate.change.rules import Attributes, left_out_by_path
 from pr_debate.change.series import histories, squash
 from pr_debate.change.store import compare
 from pr_debate.change.text import decode, is_binary, narrow
 from pr_debate.change.types import SUBMODULE, SYMLINK, Change, FileDiff, Skipped, Snapshot
 from pr_debate.errors import UsageError
-
-__all__ = ["left_out_by_path", "matches", "select"]
 
 MINIFIED_LINE_CHARS = 5_000
 READABLE_LINE_CHARS = 20_000

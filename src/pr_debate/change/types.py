@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 from pr_debate.record import Record
 
 Side = Literal["head", "base"]
+FileStatus = Literal["added", "deleted", "modified", "renamed", "copied"]
 
 # Git's modes for what is not a plain file.
 SYMLINK = "120000"
@@ -29,7 +30,7 @@ class Hunk:
 @dataclass(frozen=True)
 class FileDiff:
     path: str  # the new name, or the old one of a deleted file
-    status: Literal["added", "deleted", "modified", "renamed", "copied"]
+    status: FileStatus
     hunks: tuple[Hunk, ...] = ()
     old_path: str | None = None  # the source of a rename or copy
     binary: bool = False

@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
-from pr_debate.change.select import matches
+from pr_debate.change.patterns import matches
 from pr_debate.change.types import Change
 from pr_debate.debate import docket, templates
 from pr_debate.debate.answers import ANSWERS, UNDECIDED, Moderation
@@ -17,7 +17,7 @@ from pr_debate.debate.findings import Finding
 from pr_debate.debate.schedule import Task
 from pr_debate.debate.schema import Shape
 from pr_debate.debate.state import State
-from pr_debate.discovery.citations import excerpts
+from pr_debate.discovery.excerpts import excerpts
 from pr_debate.discovery.tools import TOOLS
 from pr_debate.discovery.types import Citation, Evidence, Lead
 from pr_debate.errors import DebateError

@@ -13,7 +13,8 @@ from pr_debate.debate.schedule import Task, parties
 from pr_debate.debate.schema import Unusable
 from pr_debate.debate.state import State
 from pr_debate.debate.templates import fence
-from pr_debate.discovery.citations import check, excerpts
+from pr_debate.discovery.citations import check
+from pr_debate.discovery.excerpts import excerpts
 from pr_debate.discovery.tools import run_tool
 from pr_debate.discovery.types import Citation, Evidence
 from pr_debate.errors import DebateError

@@ -7,13 +7,10 @@ from functools import cached_property
 
 from pr_debate.change.types import Change, FileDiff, Line, Side
 from pr_debate.discovery import paths
-from pr_debate.discovery.excerpts import excerpts
 from pr_debate.discovery.quotes import Match, Reading, Text, readings
 from pr_debate.discovery.types import Citation, Evidence
 from pr_debate.discovery.view import GAP, View, adjacent, clip, view_of
 from pr_debate.redact import redact
-
-__all__ = ["check", "excerpts", "holds"]
 
 _LONGEST_QUOTE = 20_000
 

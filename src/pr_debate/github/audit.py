@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pr_debate.change import load
 from pr_debate.change.git import Repository
-from pr_debate.change.select import matches
+from pr_debate.change.patterns import matches
 from pr_debate.debate.docket import waiting_claims
 from pr_debate.debate.events import Origin, Started
 from pr_debate.debate.findings import Finding

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pr_debate.change.select import matches, select
+from pr_debate.change.patterns import matches
+from pr_debate.change.select import select
 from pr_debate.change.types import Change, FileDiff, Skipped
 from pr_debate.debate import casting, topic
 from pr_debate.debate.answers import option_names
