@@ -81,8 +81,6 @@ class Reach:
             shown = place.path in given and re.search(row, given, re.MULTILINE) is not None
             measure = "Evidence against a false claim: shown to the refuter before any tool call"
             self._count(measure, case, f"{place.path}:{place.line}", shown)
-            measure = "Evidence against a false claim: shown to the refuter, or its file named"
-            self._count(measure, case, f"{place.path}:{place.line}", place.path in given)
 
 
 def _chance(case: Case, change: Change) -> Share:
