@@ -113,12 +113,16 @@ def test_a_model_cannot_open_a_suggestion_or_a_diagram():
     assert sanitize.paragraphs("Do this:\n```suggestion\nrm -r\n```") == "Do this:\n\n```\nrm -r\n```"
 
 
-def test_console_text_holds_no_command_wherever_it_is_wrapped():
+def test_console_text_holds_no_command():
     for text in hostile(1000):
         shown = sanitize.console(text)
         assert not UNSEEN.search(shown)
-        assert not re.search(r"##\[|::error::|(?<!\S)::", shown), text
-    assert sanitize.console("std::vector\n\tx") == "std::vector\n\tx"
+        assert not re.search(r"(?m)##\[|^\s*::.*::", shown), text
+
+
+def test_console_text_keeps_code_that_only_looks_like_a_command():
+    code = "Box<dyn std::error::Error>\n\tuse ::log::debug::x; f :: Int\n::before"
+    assert sanitize.console(code) == code
 
 
 @pytest.mark.parametrize("name", ["markdown", "console", "code", "block", "paragraphs", "label"])

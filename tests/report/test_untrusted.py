@@ -4,14 +4,15 @@ import io
 import re
 
 import pytest
-from rich.console import Console
+from rich.text import Text
 
+from pr_debate.cli.output import Screen
 from pr_debate.debate.estimate import Estimate
 from pr_debate.debate.events import Directed
 from pr_debate.debate.findings import Plea, Standing
 from pr_debate.debate.outcome import conclude
 from pr_debate.debate.state import fold
-from pr_debate.report import comments, documents, terminal
+from pr_debate.report import comments, documents, sanitize, terminal
 from tests.report.debates import ORIGIN, REPORT_URL
 from tests.report.rendered import UNSEEN, Page
 
@@ -63,7 +64,7 @@ def test_markdown_is_inert(outcome):
 
 @pytest.mark.parametrize("width", [31, 80])
 def test_the_terminal_is_inert(outcome, width):
-    console, state = Console(file=io.StringIO(), width=width), outcome.state
+    console, state = Screen(file=io.StringIO(), width=width), outcome.state
     terminal.show(outcome, "reports", console)
     terminal.show_inspection(state, Estimate(state.usage, 0), console)
     console.print(terminal.key_points(outcome))
@@ -72,4 +73,10 @@ def test_the_terminal_is_inert(outcome, width):
     shown = console.file.getvalue()
     assert "[/bold]" in shown
     assert not UNSEEN.search(shown)
-    assert not re.search(r"##\[|::error|a1a1", shown)
+    assert not re.search(r"(?m)##\[|^\s*::error|a1a1", shown)
+
+
+def test_wrapping_brings_no_command_to_the_start_of_a_line():
+    console = Screen(file=io.StringIO(), width=12)
+    console.print(Text(sanitize.console("twelve_chars::error::a ::error::b"), overflow="fold"))
+    assert console.file.getvalue().split("\n")[1:3] == [": :error::a ", ": :error::b"]

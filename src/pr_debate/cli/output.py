@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from rich.console import Console
 from rich.text import Text
@@ -18,6 +18,19 @@ from pr_debate.report import result, sanitize, terminal
 from pr_debate.review.runner import Result
 
 
+class _Defusing:
+    """A stream that sees lines as they are after wrapping, which can bring `::` to the start of one."""
+
+    def __init__(self, stream: IO[str]) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return self._stream.write(sanitize.defused(text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 class Screen(Console):
     """Output that nobody reads, or that cannot be encoded, must not stop a debate or change its exit code."""
 
@@ -25,6 +38,7 @@ class Screen(Console):
         super().__init__(**options)
         if isinstance(self.file, io.TextIOWrapper) and self.file.errors == "strict":
             self.file.reconfigure(errors="replace")
+        self.file = cast(IO[str], _Defusing(self.file))
 
     def on_broken_pipe(self) -> None:
         with open(os.devnull, "wb") as nowhere:

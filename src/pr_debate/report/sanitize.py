@@ -22,13 +22,8 @@ _UNSEEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff"
     "\ufeff\ufff9-\ufffb\ufffe\uffff\U000e0000-\U000e007f]"
 )
-# The runner reads `::` at the start of a line, where wrapping can put any word or the tail of a long one.
-# So it is parted at the start of a word, and inside one before a command's name: `std::vector` stays.
-_WORKFLOW_COMMAND = re.compile(
-    r"(?<!\S):{2,}|(?<=#)#\[|::(?=(?:(?:add|set|save|stop|remove)-\w+|(?:end)?group|error|warning|notice"
-    r"|debug|echo)(?:::|\s))",
-    re.IGNORECASE,
-)
+# The Actions runner obeys `::NAME ...::` at the start of a line, after any indent, and `##[` anywhere.
+_WORKFLOW_COMMAND = re.compile(r"^[^\S\n]*:(?=:.*::)|##(?=\[)", re.MULTILINE)
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,8})(?!`)(.{1,2000}?)(?<!`)\1(?!`)", re.DOTALL)
 _BOLD = re.compile(r"(?<!\S)\*\*(\w[^*]{0,200})(?<!\s)\*\*(?=[\s.,:;]|$)")
 # A word that GitHub would turn into a mention, a reference or a link, or that a bot would take for a command.
@@ -50,7 +45,12 @@ def _visible(text: str) -> str:
 
 def console(text: str) -> str:
     """Plain text that is safe on a terminal and in an Actions log. Line breaks are kept."""
-    return _WORKFLOW_COMMAND.sub(lambda command: " ".join(command[0]), _visible(text))
+    return defused(_visible(text))
+
+
+def defused(lines: str) -> str:
+    """Lines of which none is a workflow command. Whoever wraps them must do this again."""
+    return _WORKFLOW_COMMAND.sub(r"\g<0> ", lines)
 
 
 def clip(text: str, length: int) -> str:

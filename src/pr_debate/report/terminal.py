@@ -144,11 +144,13 @@ def _decision(outcome: Outcome) -> Iterator[RenderableType]:
         points += [f"{chosen} confidence {decision.confidence:.2f}. {wording.agreement(decision)}"]
         points += [decision.statement] if decision.statement != outcome.reason else []
         points += [f"Why: {decision.reasoning}"] if decision.reasoning != decision.statement else []
-        points += [f"{heading}: {item}" for heading, items in decision.sections.items() for item in items]
-        points += [f"Minority ({opinion.seat}): {opinion.text}" for opinion in decision.minority]
-        points += [f"Next: {step}" for step in decision.next_steps]
     if points:
         yield _bullets(points)
+    if decision:
+        for heading, items in decision.sections.items():
+            yield from _section(heading, items)
+        yield from _section("Minority opinions", [f"{view.seat}: {view.text}" for view in decision.minority])
+        yield from _section("Next steps", decision.next_steps)
 
 
 def _next(outcome: Outcome, directory: str) -> tuple[str, list[str]]:
