@@ -46,7 +46,9 @@ def _pairs(value: Any) -> Any:
     if isinstance(value, str):
         value = [item for item in re.split(r"[\r\n]+|,(?=\s*[\w./:-]+\s*=)", value) if item.strip()]
     if isinstance(value, list | tuple):
-        parts = (str(item).partition("=") for item in value)
+        parts = [str(item).partition("=") for item in value]
+        if bare := next((name for name, equals, _ in parts if not equals), None):
+            raise ValueError(f"{bare!r} has no `=`; write NAME=VALUE")
         return {name.strip(): text.strip() for name, _, text in parts}
     return value
 
@@ -54,8 +56,14 @@ def _pairs(value: Any) -> Any:
 def _pattern(pattern: str) -> str:
     import pathspec
 
+    # As typed, each of these is a valid pattern that matches nothing, which would switch a rule off unseen.
+    pattern = re.sub(r"^(!?)\./", r"\1/", pattern.lstrip())
+    if re.search(r"\\\w|\w\\\*", pattern):
+        raise ValueError(f"`{pattern}` has a backslash; part folders with `/` on every system")
     if re.search(r"\{[^}]*(,|$)", pattern):
         raise ValueError(f"{pattern!r} uses braces, which gitignore patterns lack; list each pattern")
+    if re.search(r",\s|\*,", pattern):
+        raise ValueError(f"{pattern!r} is several patterns; quote each on its own")
     try:
         rules = pathspec.GitIgnoreSpec.from_lines([pattern]).patterns
     except (ValueError, re.error):
@@ -71,7 +79,18 @@ def _yes_no(value: Any) -> Any:
 
 
 def _no_verdicts(value: Any) -> Any:
-    return () if _lower(value) in ("none", "never") else _split(value)
+    words = _split(value)
+    alone = _lower(words[0]) if isinstance(words, list) and len(words) == 1 else None
+    return () if alone in ("none", "never") else words
+
+
+def _file_or_none(name: str) -> str:
+    return "none" if _lower(name) == "none" else name.strip().removeprefix("./")
+
+
+def _tables(value: Any) -> Any:
+    """Reads `[name]` as one `[[name]]`."""
+    return [value] if isinstance(value, Mapping) else value
 
 
 Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
@@ -112,11 +131,18 @@ class Table(BaseModel):
         table: dict[str, Any] = {}
         for typed, value in data.items():
             if (key := key_name(typed)) not in known:
-                raise ValueError(f"unknown key `{typed}`; {nearest(key, known)}")
+                raise ValueError(f"unknown key `{typed}`; {cls._remedy(key, known)}")
             if key in table:
                 raise ValueError(f"`{key}` is set twice; keep one")
             table[key] = value
         return table
+
+    @classmethod
+    def _remedy(cls, key: str, known: Iterable[str]) -> str:
+        # In TOML, a key added at the end of the file belongs to the last table.
+        if cls in (Guidance, StandingQuestion) and key in map(key_name, Settings.model_fields):
+            return "move it above the first [[table]]"
+        return nearest(key, known)
 
 
 class Guidance(Table):
@@ -185,9 +211,15 @@ class Settings(Table):
     ignore: Patterns = Field(
         (), description="Gitignore patterns of files to leave out; `!PATTERN` brings back a built-in one."
     )
-    guidelines: str = Field("AGENTS.md", description="The file of team guidelines that the seats read.")
-    guidance: tuple[Guidance, ...] = Field((), description="Advice for the critics, by path.")
-    questions: tuple[StandingQuestion, ...] = Field((), description="Standing questions, by path.")
+    guidelines: Annotated[str, AfterValidator(_file_or_none)] = Field(
+        "AGENTS.md", description="The file of team guidelines that the seats read."
+    )
+    guidance: Annotated[tuple[Guidance, ...], BeforeValidator(_tables)] = Field(
+        (), description="Advice for the critics, by path."
+    )
+    questions: Annotated[tuple[StandingQuestion, ...], BeforeValidator(_tables)] = Field(
+        (), description="Standing questions, by path."
+    )
     report_dir: str = Field(f"{CONFIG_DIR}/reports", min_length=1, description="Where reports are written.")
 
     # On GitHub
@@ -241,6 +273,7 @@ def validate(model: type[T], data: Mapping[str, Any], source: str) -> T:
         for problem in error.errors():
             key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in problem["loc"]).lstrip(".")
             message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+            message = message.replace("a valid tuple", "a list")
             if problem["type"] not in ("value_error", "missing"):
                 message += f", not {problem['input']!r:.80}"
             problems.append(f"`{key}`: {message}" if key else message)
@@ -259,5 +292,5 @@ def decode_text(data: bytes) -> str:
 def read_toml(data: bytes, source: str) -> dict[str, Any]:
     try:
         return tomllib.loads(decode_text(data))
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:  # a huge number or endless nesting, beside bad syntax
         raise UsageError(f"{source} is not valid TOML: {error}. Mend that line.") from error

@@ -122,6 +122,16 @@ def test_diff_of_two_folders(repo, options):
     assert read(data)[0]["added"] == [[1, "2"]]
 
 
+@pytest.mark.parametrize("options", ["-r", "-rc", "-re", "-ry"])
+def test_a_binary_notice_does_not_make_another_format_pass(repo, options):
+    repo.write({"v1/a.c": "1\n", "v2/a.c": "2\n", "v1/z.png": b"\0a", "v2/z.png": b"\0b"})
+    env = os.environ | {"LC_ALL": "C"}
+    data = subprocess.run(["diff", options, "v1", "v2"], cwd=repo.path, env=env, capture_output=True).stdout
+
+    with pytest.raises(UsageError, match="not unified"):
+        read_diff(data)
+
+
 def test_subversion():
     rule = b"=" * 67 + b"\n"
     data = (
@@ -173,6 +183,9 @@ def test_blank_input_has_no_files(data):
         (b"--- a/x\n+++ b/x\n@@@ -1 -1 +1 @@@\n++x\n", "combined"),
         (HUNK, "no file header"),
         (PLAIN + b"+unread\n", "longer than its header"),
+        (PLAIN + b"\n+unread\n", "longer than its header"),
+        (PLAIN + b"--- a removed SQL comment\n+unread\n a\n b\n", "longer than its header"),
+        (PLAIN + b"* Unmerged path y\n", "conflict"),
         (b"--- a/x\n+++ b/x\n@@ -1 +1 @@\n  [-old-]{+new+}\n", "word-diff"),
         (b"--- a/x\n+++ b/x\n@@ -1 +99999999999 @@\n-a\n+b\n", "cannot be read"),
         (b"1c1\n< old\n---\n> new\n", "not a diff"),

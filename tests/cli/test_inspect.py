@@ -67,6 +67,24 @@ def test_settings_are_read_as_people_type_them(cli, shop, typed):
     assert sum(seat["duty"] == "debater" for seat in shown["cast"]) == 2
 
 
+def test_a_standing_question_is_not_lost_to_the_way_it_is_typed(cli, shop):
+    typed = 'guidelines = "None"\nfail-on = ["none"]\n[questions]\npaths = ["./app/**"]\nquestion = "Safe?"'
+    shop.write({CONFIG: typed})
+
+    assert "Q1: Safe?" in cli("inspect", "--base", "main", "--report-dir", "~nobody-here/x").out
+
+
+def test_edits_that_a_review_of_commits_leaves_out_are_pointed_out(cli, shop):
+    assert "uncommitted" not in cli("inspect", "--base", "main").out
+    shop.write({USERS: "edited\n"})
+
+    assert "uncommitted edits were not read" in cli("inspect", "--base", "main").out
+
+
+def test_standard_input_is_not_debated_as_a_dash(cli, shop):
+    assert cli("inspect", "-").code == 2
+
+
 def test_a_flag_wins_over_the_file(cli, shop):
     shop.write({CONFIG: "agents = 2\n"})
 
@@ -86,6 +104,12 @@ def test_a_flag_wins_over_the_file(cli, shop):
         ('[[questions]]\npaths = ["a"]\nquestoin = "Is it?"', "did you mean `question`"),
         ('openai-base-url = "http://127.0.0.1:9"', "unknown key"),
         ("agents = ", "line 1"),
+        ("ignore = ['docs\\*.md']", "backslash"),
+        ('ignore = ["a/**, b/**"]', "several patterns"),
+        ('stances = "security"', "NAME=VALUE"),
+        ("focus = 3", "should be a list"),
+        ('[[guidance]]\npaths = "a"\ntext = "b"\nblock-on = "minor"', "move it above"),
+        pytest.param("focus = " + "[" * 3000, "not valid TOML", id="nesting"),
     ],
 )
 def test_a_bad_setting_names_the_file_and_the_key_before_any_spending(cli, shop, models, typed, message):
@@ -107,6 +131,8 @@ def test_a_bad_setting_names_the_file_and_the_key_before_any_spending(cli, shop,
         (("--repo", "nowhere"), "not in a git repository"),
         (("--no-repo",), "no git repository"),
         (("--post",), "--pr URL"),
+        *(((flag, ""), "it is empty") for flag in ("--diff", "--base", "--head", "--pr", "--repo")),
+        (("--paths", "app", "--paths", "lib"), "No file matches lib."),
         (("--diff", "x", "--head", "main"), "--head"),
         (("-m", "strategy"), "cannot review a change"),
         (("--debater", "compatible:mystery-7b"), "--family"),

@@ -26,6 +26,8 @@ _ABSENT = re.compile(r"1970-01-01|1969-12-31|\w{3} \w{3} .{11} 19(?:70|69)|\((?:
 _NOTICES = (b"Binary file", b"Files ", b"File ", b"Symbolic links ", b"Only in ", b"Submodule ", b"Cannot d")
 _DIFFER = re.compile(r"(Binary files|Files|Symbolic links) (.+) differ")
 _OTHER_KIND = re.compile(r"File (?>(.+?) is a [a-z ]{1,30}? while file )(.+) is a [a-z ]{1,30}")
+# What `diff` prints before each file when it compares folders, in whatever format.
+_COMMAND = re.compile(rb"diff (?:'?-|[^ /]*/.* .*/)")
 _SUBMODULE = re.compile(r"Submodule (.+) ([0-9a-f]{7,64})\.{2,3}([0-9a-f]{7,64})(?: \([a-z ]+\))?:?")
 
 
@@ -75,6 +77,7 @@ class _Parser:
         found: list[_Entry] = []
         in_message = False  # a mail's prose may look like a notice
         indexed = ""  # the name on svn's last "Index:" line
+        unshown = []  # where a file's change begins in a format other than unified
         while self.at < len(self.lines):
             line, entry = self.lines[self.at], None
             if line.startswith(b"diff --git "):
@@ -87,6 +90,8 @@ class _Parser:
                 indexed = self._take().removeprefix("Index: ")
             else:
                 self._refuse_fragment(bool(found))
+                if not in_message and self._opens_another_format():
+                    unshown.append(self.at)
                 in_message = in_message or line.startswith(b"Subject: ")
                 self.at += 1
             if entry:
@@ -95,7 +100,16 @@ class _Parser:
                 found.append(entry)
                 check_size(files=len(found))
                 in_message = False
+        if found and unshown:
+            raise UsageError(
+                f"The diff is not unified at line {unshown[0] + 1}. Make it with `diff -ruN` or `git diff`."
+            )
         return found
+
+    def _opens_another_format(self) -> bool:
+        """Every format tells of binary files alike, so those alone could pass for the whole change."""
+        shown = self._sees(b"--- ", 1) or self._sees(b"Binary file", 1)
+        return bool(_COMMAND.match(self.lines[self.at], 0, 500)) and not shown
 
     def _sees(self, start: bytes, ahead: int = 0) -> bool:
         return self.at + ahead < len(self.lines) and self.lines[self.at + ahead].startswith(start)
@@ -116,6 +130,8 @@ class _Parser:
         line = self.lines[self.at]
         if line.startswith((b"diff --cc ", b"diff --combined ", b"@@@ -")):
             raise combined()
+        if line.startswith(b"* Unmerged path "):
+            raise UsageError("The diff leaves out a file that has a conflict. Resolve it, and diff again.")
         if line.startswith(b"@@ -"):
             raise truncated("a hunk has no file header", self.at)
         if after_a_file and line.startswith(b"***************"):

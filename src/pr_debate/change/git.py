@@ -149,6 +149,11 @@ class Repository:
         entries = decode(self.git.run("status", *options, "--", f":(literal){inside}")).split("\0")[:-1]
         return sorted({entry[3:] for entry in entries})
 
+    def is_edited(self) -> bool:
+        """Whether a tracked file of the work tree differs from HEAD."""
+        options = ("--porcelain", "-uno", "--ignore-submodules=dirty")
+        return self.has_work_tree and bool(self.git.run("status", *options))
+
     def relative(self, path: str) -> str | None:
         """`path` from the top of the work tree, or None if it lies outside."""
         for full in (Path(os.path.normpath(self.root / path)), (self.root / path).resolve()):

@@ -79,8 +79,13 @@ class _Reader(PatchedFile):
 
 def _refuse_leftovers(lines: Sequence[bytes], at: int) -> None:
     """Changed lines beyond a hunk's stated length would go unread."""
-    # "--" opens a signature, a MIME boundary or the next file.
-    while at < len(lines) and lines[at].startswith((b" ", b"+", b"-")) and not lines[at].startswith(b"--"):
-        if not lines[at].startswith(b" "):
-            raise truncated("a hunk is longer than its header says", at)
-        at += 1
+    adjoining = True
+    for index in range(at, len(lines)):
+        line = lines[index].rstrip(b"\r")
+        next_file = line.startswith(b"--- ") and b"".join(lines[index + 1 : index + 2]).startswith(b"+++ ")
+        if next_file or line.rstrip() == b"--" or line[:1] not in b" +-":
+            return
+        # A blank line or "--" may be the hunk's, or may open prose, whose lists also begin with "-".
+        adjoining = adjoining and bool(line) and not line.startswith(b"--")
+        if line.startswith(b"+") or (adjoining and line.startswith(b"-")):
+            raise truncated("a hunk is longer than its header says", index)

@@ -132,9 +132,16 @@ def _chosen(repo: Repository, source: Source) -> tuple[FileDiff, ...]:
     patterns = ["*" if p in (".", "./") else re.sub(r"^(!?)\./", r"\1/", p) for p in source.paths]
     # A name such as app/[id].ts is meant literally.
     paths = [path for path in snapshot.paths() if path in source.paths or matches(patterns, path)]
-    if not paths:
+    # One mistyped name among several would leave its files unread without a word.
+    idle = [
+        typed
+        for typed, pattern in zip(source.paths, patterns, strict=True)
+        if not typed.startswith("!")
+        and not any(p == typed or matches([pattern], p) for p in snapshot.paths())
+    ]
+    if idle or not paths:
         raise UsageError(
-            f"No file matches {', '.join(source.paths)}. "
+            f"No file matches {', '.join(idle or source.paths)}. "
             "Give paths or gitignore patterns from the top of the repository, such as 'src/**'."
         )
     check_size(files=len(paths))

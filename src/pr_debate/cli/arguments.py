@@ -1,7 +1,13 @@
 """The commands and their options. Values are checked by the settings model, as all settings are."""
 
 import os
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace, RawDescriptionHelpFormatter
+from argparse import (
+    ArgumentParser,
+    ArgumentTypeError,
+    BooleanOptionalAction,
+    Namespace,
+    RawDescriptionHelpFormatter,
+)
 from typing import Any
 
 from pr_debate import __version__
@@ -20,6 +26,13 @@ def readable(argument: str) -> str:
         return argument.encode().decode()
     except UnicodeEncodeError:
         return os.fsencode(argument).decode("cp1252", errors="replace")
+
+
+def _named(argument: str) -> str:
+    """An unset shell variable must not select the default, where there may be nothing to fail."""
+    if not argument.strip():
+        raise ArgumentTypeError("it is empty; give a value, or drop the option")
+    return argument
 
 
 def settings_in(args: Namespace) -> dict[str, Any]:
@@ -90,18 +103,22 @@ def _json(sub: ArgumentParser) -> None:
 
 def _repo(sub: ArgumentParser) -> None:
     group = sub.add_mutually_exclusive_group()
-    group.add_argument("--repo", metavar="DIR", help="the repository (default: the current one, if any)")
+    group.add_argument(
+        "--repo", type=_named, metavar="DIR", help="the repository (default: the current one, if any)"
+    )
     group.add_argument("--no-repo", action="store_true", help="read no repository and no settings file")
 
 
 def _change(sub: ArgumentParser) -> None:
     group = sub.add_argument_group("the change")
     one = group.add_mutually_exclusive_group()
-    one.add_argument("--diff", metavar="FILE", help="a diff; - reads standard input")
-    one.add_argument("--base", metavar="REF", help="the commits since the merge base with REF")
-    one.add_argument("--pr", metavar="URL", help="a pull request")
-    one.add_argument("--paths", metavar="PATTERN", action="append", help="files as they stand; repeatable")
-    group.add_argument("--head", metavar="REF", help="the last commit (default: HEAD)")
+    one.add_argument("--diff", type=_named, metavar="FILE", help="a diff; - reads standard input")
+    one.add_argument("--base", type=_named, metavar="REF", help="the commits since the merge base with REF")
+    one.add_argument("--pr", type=_named, metavar="URL", help="a pull request")
+    one.add_argument(
+        "--paths", type=_named, metavar="PATTERN", action="append", help="files as they stand; repeatable"
+    )
+    group.add_argument("--head", type=_named, metavar="REF", help="the last commit (default: HEAD)")
     _setting(group, "--ignore", metavar="PATTERN", action="append", help="files to leave out; repeatable")
 
 
@@ -140,7 +157,7 @@ def _models(sub: ArgumentParser) -> None:
 def _limits(sub: ArgumentParser) -> None:
     group = sub.add_argument_group("limits of this run")
     _setting(group, "--max-cost", metavar="USD", help="retries included (default: 5)")
-    _setting(group, "--max-tokens", metavar="N", help="for models with no known price (default: 2,000,000)")
+    _setting(group, "--max-tokens", metavar="N", help="for models with no known price (default: 2000000)")
     _setting(group, "--deadline", metavar="MINUTES", help="(default: 15, or none for embedded models)")
     _setting(group, "--call-timeout", metavar="SECONDS", help="for one answer (default: 300)")
     _setting(group, "--concurrency", metavar="N", help="turns at once (default: 24)")

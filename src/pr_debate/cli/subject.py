@@ -80,7 +80,7 @@ def open_subject(args: Namespace) -> Iterator[Subject]:
 def _reports(args: Namespace, repo: Repository | None, team: teams.Team) -> Path:
     """A flag counts from the current directory; a setting, from the top of the repository."""
     from_top = repo and repo.has_work_tree and "report-dir" not in settings_in(args)
-    return (repo.root if repo and from_top else Path.cwd()) / Path(team.settings.report_dir).expanduser()
+    return (repo.root if repo and from_top else Path.cwd()) / os.path.expanduser(team.settings.report_dir)
 
 
 def _local_job(args: Namespace, repo: Repository | None) -> Job:
@@ -101,7 +101,10 @@ def _local_job(args: Namespace, repo: Repository | None) -> Job:
         if not (base := args.base or repo.default_branch()):
             raise UsageError("The default branch cannot be told. Name it with --base.")
         change = load.from_commits(repo, base, args.head or "HEAD")
-        return Job(team, change, _text(args.topic), description=repo.description(base, args.head or "HEAD"))
+        description = repo.description(base, args.head or "HEAD")
+        left_out = not args.head and repo.is_edited()
+        notes = ("Your uncommitted edits were not read, since --base takes commits only.",) * left_out
+        return Job(team, change, _text(args.topic), description=description, notes=notes)
     return _work_tree_job(team, repo, _reports(args, repo, team))
 
 
@@ -144,6 +147,8 @@ def _document(repo: Repository | None, file: Path, data: bytes) -> Change:
 def _file(topic: str) -> Path | None:
     if os.path.isfile(topic):
         return Path(topic)
+    if topic == "-":
+        raise UsageError("TOPIC is not read from standard input. Give the text, or the name of a file.")
     if os.path.isdir(topic) and "/" in topic:
         raise UsageError(f"{topic} is a folder. Give a topic, and the folder with --paths.")
     if re.fullmatch(r"\S+\.(md|txt|rst|adoc)|\.{0,2}/\S+|\S+/\S+\.\w{1,4}", topic) and "://" not in topic:
