@@ -21,7 +21,12 @@ _CREDENTIALS = [
         r"(?P<keep>sk-)(?<![\w-]sk-)(?=[a-z-]{0,40}[A-Z0-9])[\w-]{20,}",
         r"(?P<keep>eyJ)(?<![\w-]eyJ)[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}",
         r"(?P<keep>hooks\.slack\.com/services/)[\w/]{20,}",
-        r"(?P<keep>://[^\s:/@'\"]{1,64}:)[^\s/@'\"`$%{<\[(;|&]{3,128}(?=@)",
+        r"(?P<keep>://[^\s:/@'\"]{0,64}:)(?:[^\s/@'\"`$%{<\[(;|&]|%[0-9A-F]{2}){3,128}(?=@)",
+        r"(?P<keep>secret_access_key ?= ?)[A-Za-z0-9+/]{40}(?![\w+/(.])",
+        r"(?P<keep>;(?:Password|Pwd|PWD)=)(?=[A-Za-z]{0,40}\d)[\w!@#*-]{8,128}(?=[;\"'])",
+        # A line of a .env or shell file, where a short value is no variable's name.
+        r"(?m)(?P<keep>(?:PASSWORD|SECRET|TOKEN|API_KEY)=)(?=[A-Za-z-]{0,40}\d)(?=[\d-]{0,40}[A-Za-z])"
+        r"[A-Za-z0-9!@*-]{8,500}(?=\r?$| +#)",
         r"(?P<keep>Bearer |Basic )(?=[A-Za-z._~+/-]{0,40}\d)[\w.~+/=-]{20,}",
     )
 ]
@@ -35,7 +40,8 @@ _LITERAL = re.compile(
     re.MULTILINE,
 )
 _TELLING_NAME = re.compile(
-    r"(?i)(?:passw(?:or)?d|secret|token|(?:api|access|private)[_-]?key)\w{0,20}[\"']?(?P<gap>[ \t]{0,8})\Z"
+    r"(?i)(?:passw(?:or)?d|secret|token(?!i[sz])|(?:api|access|private)[_-]?key)\w{0,20}[\"']?"
+    r"(?:: ?&?str(?:ing)?)?(?P<gap>[ \t]{0,8})\Z"
 )
 _KEY_BLOCK = re.compile(r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----).){0,20000}", re.DOTALL)
 _KEY_BODY = re.compile(

@@ -130,6 +130,28 @@ def test_credentials_are_masked(name):
     assert "a1a1" not in getattr(sanitize, name)(f"It holds {TOKEN}.")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "aws_secret_access_key = {0}{0}{0}{0}",
+        "DB_PASSWORD={}\nDB_USER=app",
+        "export API_KEY={} # live",
+        "redis://:{}@cache",
+        "postgres://app:{}%40x@db",
+        "Server=db;Password={};Pooling=true",
+        'const apiKey: string = "{}";',
+    ],
+)
+def test_credentials_are_masked_as_settings_files_hold_them(line):
+    assert "[masked]" in (shown := sanitize.console(line.format("a1B2c3D4e5")))
+    assert "a1B2" not in shown
+
+
+@pytest.mark.parametrize("code", ['tokenizer = "gpt2-medium"', "MAX_TOKEN=10000000", "TOKEN=$OAUTH2_TOKEN"])
+def test_code_that_only_sounds_secret_is_shown(code):
+    assert sanitize.console(code) == code
+
+
 def test_clipping_leaves_no_part_of_a_credential():
     assert sanitize.clip(f"{TOKEN} and more", 14) == "ghp_[masked]…"
 
