@@ -285,3 +285,20 @@ def test_a_closed_pipe_does_not_change_the_exit_code(shop, options):
 
     with open(writer) as closed:
         assert subprocess.run(command, stdout=closed, stderr=closed).returncode == 0
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_result_that_cannot_be_written_is_incomplete_with_its_cause(cli, shop, monkeypatch):
+    with open("/dev/full", "w") as full, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", full)
+        ran = cli("formats", "--json")
+
+    assert ran.code == 3
+    assert ran.err.startswith("pr-debate: Cannot write the result: No space left")
+
+
+def test_a_closed_standard_input_is_no_terminal_and_no_diff(cli, shop, models, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+
+    assert cli("review", "--diff", "-").code == 2
+    assert cli("ask", "Review the plan", "--no-web", "-n", "2").code == 0

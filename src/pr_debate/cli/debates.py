@@ -117,7 +117,7 @@ def _runner(team: Team, progress: Progress) -> Runner:
 
 
 def _attended(args: Namespace) -> bool:
-    return not args.yes and sys.stdin.isatty() and sys.stderr.isatty()
+    return not args.yes and all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
 def _attend(

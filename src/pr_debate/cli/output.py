@@ -14,43 +14,47 @@ from rich.text import Text
 from pr_debate.debate.events import Event, Failed, Key, Turn
 from pr_debate.debate.schedule import Task
 from pr_debate.debate.state import State
+from pr_debate.errors import DebateError
 from pr_debate.report import result, sanitize, terminal
 from pr_debate.review.runner import Result
 
 
-class _Defusing:
-    """A stream that sees lines as they are after wrapping, which can bring `::` to the start of one."""
+class _Outlet:
+    """A standard stream. Output that nobody reads must not stop a debate or change its exit code."""
 
-    def __init__(self, stream: IO[str]) -> None:
-        self._stream = stream
+    def __init__(self, stream: IO[str], *, is_result: bool) -> None:
+        self._stream, self._is_result = stream, is_result
 
     def write(self, text: str) -> int:
-        return self._stream.write(sanitize.defused(text))
+        try:
+            # Only here are lines as they will be read: wrapping can bring `::` to the start of one.
+            self._stream.write(sanitize.defused(text))
+            self._stream.flush()
+        except OSError as error:
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+            if self._is_result and not isinstance(error, BrokenPipeError):
+                message = f"Cannot write the result: {error.strerror}. Free some space, or send it elsewhere."
+                raise DebateError(message) from error
+        return len(text)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 
 
 class Screen(Console):
-    """Output that nobody reads, or that cannot be encoded, must not stop a debate or change its exit code."""
+    """A console that neither its stream nor a character that cannot be encoded brings down."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         if isinstance(self.file, io.TextIOWrapper) and self.file.errors == "strict":
             self.file.reconfigure(errors="replace")
-        self.file = cast(IO[str], _Defusing(self.file))
-
-    def on_broken_pipe(self) -> None:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), self.file.fileno())
+        self.file = cast(IO[str], _Outlet(self.file, is_result=not self.stderr))
 
 
 def print_json(data: Any) -> None:
     # The Actions runner obeys `##[` anywhere in a line; the escape reads back as the same text.
-    try:
-        print(json.dumps(data, indent=2).replace("##[", "##\\u005b"), flush=True)
-    except BrokenPipeError:
-        Screen().on_broken_pipe()
+    Screen().file.write(json.dumps(data, indent=2).replace("##[", "##\\u005b") + "\n")
 
 
 def print_result(done: Result, *, as_json: bool) -> int:

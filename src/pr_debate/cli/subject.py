@@ -163,6 +163,8 @@ def _text(topic: str | None) -> str | None:
 
 def _read(name: str, option: str) -> bytes:
     if name == "-":
+        if not sys.stdin:
+            raise UsageError(f"{option}: standard input is closed. Pipe the diff in, or name a file.")
         return read_limited(sys.stdin.buffer)
     try:
         with open(name, "rb") as file:
