@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from pr_debate.github import markers
 from pr_debate.github.reviews import LOST
 from pr_debate.review.ledger import Ledger
@@ -23,6 +25,7 @@ from tests.standins.seats import (
     quote,
     recheck,
     ruling,
+    seat_of,
 )
 
 LEDGER = ".debate/reports/pr-1/ledger.json"
@@ -315,6 +318,24 @@ def test_a_force_push_back_undoes_a_fix_of_the_incomplete_review_between(hub, mo
     assert (hub.push().findings, hub.conclusion) == ({"F1": "confirmed"}, "failure")
 
 
+@pytest.mark.parametrize("between", ["garbage", ruling("rejected")], ids=["unheard", "rejected"])
+def test_a_finding_that_an_incomplete_review_raised_as_graver_survives_a_push_back(hub, models, between):
+    hub.inputs = {"commit-to": "none", "agents": 2}
+    hub.changed()
+    worse = UNSAFE.replace("execute", "executescript")
+    graver = findings(claim(citations=[quote(worse)], severity="critical"))
+    models.respond = Seats(
+        findings=lambda call: graver if seat_of(call) == "security" else "garbage",
+        merge={"duplicates": [{"ids": ["F1", "security.1"]}]},
+        ruling=between,
+    )
+    assert hub.push({USERS: CHANGE[USERS].replace(UNSAFE, worse)}).verdict == "incomplete"
+    hub.repo.git("reset", "-q", "--hard", "HEAD^")
+    models.respond = Seats()
+    assert (hub.push().findings, hub.conclusion) == ({"F1": "confirmed"}, "failure")
+    assert sum(not thread["resolved"] for thread in hub.threads) == 1
+
+
 def test_finishing_a_review_does_not_put_an_answered_question_again(hub, models):
     hub.configure('commit-to = "none"\n' + QUESTION)
     models.respond = Seats(findings=findings(), decision=decision("pro"))
@@ -324,3 +345,13 @@ def test_finishing_a_review_does_not_put_an_answered_question_again(hub, models)
     models.respond = Seats(findings=findings(), decision=decision("pro"))
     job = hub.changed()
     assert (job.code, job.verdict, "speech" in job.kinds) == (0, "changes_requested", False)
+
+
+def test_a_second_reading_that_failed_is_made_again_though_its_log_is_gone(hub, models):
+    hub.inputs = {"commit-to": "none", "agents": 2}
+    models.respond = Seats(findings=findings())
+    hub.changed()
+    models.respond = Seats(findings="garbage")
+    assert hub.say("/debate").verdict == "incomplete"
+    models.respond = Seats()
+    assert (hub.say("/debate continue").findings, hub.conclusion) == ({"F1": "confirmed"}, "failure")

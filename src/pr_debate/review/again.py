@@ -16,6 +16,8 @@ def rereview(job: Job, repo: Repository, earlier: Ledger, now: Reviewed, *, whol
     """The critics read what has changed since the last complete review, or all of it if `whole`."""
     last, only, notes = earlier.complete, None, []
     in_parts = job.team.library.format(job.team.settings.mode or REVIEW_MODE).shape == "issue list"
+    # A second reading that was cut short is not finished by finding that nothing has changed.
+    whole = whole or (bool(earlier.gaps) and earlier.of == last == now)
     if last and not whole and in_parts:
         if last.base_branch != now.base_branch:
             notes.append("The base branch has changed, so the whole pull request was read again.")
@@ -28,7 +30,7 @@ def rereview(job: Job, repo: Repository, earlier: Ledger, now: Reviewed, *, whol
     # Measured from the last complete review, so that a recheck which failed is made again.
     pushed = any(not seen.same_commits(now) for seen in (earlier.of, last) if seen)
     carried = Carried(
-        findings=carry(earlier.findings, job.change, pushed=pushed),
+        findings=carry(earlier, job.change, pushed=pushed),
         next_number=earlier.next_number,
         since=last.head if last and only is not None else None,
         small=earlier.small and only is not None,

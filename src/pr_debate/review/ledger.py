@@ -44,6 +44,7 @@ class Ledger(Record):
     complete: Reviewed | None = None  # the latest review that had no gap
     verdict: Verdict
     findings: tuple[Finding, ...] = ()
+    displaced: tuple[Finding, ...] = ()  # their forms on other code since `complete`, oldest first
     next_number: int = 1
     standing: tuple[Standing, ...] = ()
     gaps: tuple[str, ...] = ()
@@ -71,6 +72,7 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         complete=of if not gaps else earlier.complete if earlier else None,
         verdict=outcome.verdict,
         findings=tuple(_resting_on_fix(finding, state) for finding in outcome.findings),
+        displaced=_displaced(earlier, outcome.findings) if gaps and earlier else (),
         next_number=next_number(state),
         standing=standing,
         gaps=gaps,
@@ -79,6 +81,17 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         waiting=outcome.wait is not None,
         resumable=outcome.wait is not None or not state.started.carried.gaps,
     )
+
+
+def _displaced(earlier: Ledger, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """Code that returns to how the last complete review saw it is not read again, so its rulings are kept."""
+    accused = {(f.id, f.place.path, f.place.code) for f in findings}
+    forms = {
+        (f.id, f.place.path, f.place.code): f
+        for f in (*earlier.displaced, *earlier.findings)
+        if f.status != "unheard"
+    }
+    return tuple(form for key, form in forms.items() if key not in accused)
 
 
 def _resting_on_fix(finding: Finding, state: State) -> Finding:
@@ -106,10 +119,15 @@ def read_ledger(data: bytes) -> Ledger | None:
         return None
 
 
-def carry(findings: Sequence[Finding], change: Change, *, pushed: bool) -> tuple[Finding, ...]:
+def carry(earlier: Ledger, change: Change, *, pushed: bool) -> tuple[Finding, ...]:
     """Earlier findings as they enter a review of `change`, each marked for what must happen to it."""
-    carried = (_carry(finding, change, pushed) for finding in findings)
-    return tuple(finding for finding in carried if finding)
+    carried: list[Finding] = []
+    for finding in earlier.findings:
+        older = (form for form in reversed(earlier.displaced) if form.id == finding.id)
+        forms = list(filter(None, (_carry(form, change, pushed) for form in (finding, *older))))
+        # The latest form whose code is there, or else the latest.
+        carried += sorted(forms, key=lambda form: form.outdated)[:1]
+    return tuple(carried)
 
 
 def _carry(finding: Finding, change: Change, pushed: bool) -> Finding | None:
