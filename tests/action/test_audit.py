@@ -11,7 +11,18 @@ from pr_debate.github.workflow import Workflow
 from tests.standins import events
 from tests.standins.github import READ_ONLY
 from tests.standins.models import Hang
-from tests.standins.seats import TITLE, UNSAFE, USERS, Seats, claim, findings, found_by, quote, seat_of
+from tests.standins.seats import (
+    CHANGE,
+    TITLE,
+    UNSAFE,
+    USERS,
+    Seats,
+    claim,
+    findings,
+    found_by,
+    quote,
+    seat_of,
+)
 
 CLEAR = claim(
     "A missing user gives None", [quote("return dict(row) if row else None")], "minor", "correctness"
@@ -73,10 +84,42 @@ def test_a_public_audit_checks_before_spending_unless_the_workflow_opts_in(hub):
     assert (job.code, TITLE in job.summary, len(hub.reports), hub.github.sarif_uploads) == (0, True, 5, [])
 
 
-def test_a_failed_audit_closes_no_alert(hub, models):
-    models.respond = Seats(findings="garbage")
-    job = hub.dispatch(paths="app/**")
-    assert (job.code, job.verdict, hub.github.sarif_uploads) == (3, "incomplete", [])
+def alerts(hub):
+    return sorted(message.partition(".")[0] for message in hub.github.alerts())
+
+
+def test_only_a_complete_audit_closes_alerts(hub, models):
+    def audit(*titles, others):
+        said = findings(*map(claim, titles))
+        models.respond = Seats(findings=lambda call: said if seat_of(call) == "security" else others)
+        return hub.dispatch(paths=USERS, ref="feature", agents=2, commit_to="none").code, alerts(hub)
+
+    assert audit("A", others=findings()) == (0, ["A"])
+    assert audit(others="garbage") == (3, ["A"])
+    assert audit("B", others="garbage") == (3, ["A", "B"])
+    assert audit("C", others="garbage") == (3, ["A", "B", "C"])
+    assert audit("B", others=findings()) == (0, ["B"])
+    uploads = len(hub.github.sarif_uploads)
+    assert (audit(others=findings()), len(hub.github.sarif_uploads)) == ((0, []), uploads + 1)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"paths": "app/**"}, {"paths": "README.md"}),
+        ({"paths": "app/**"}, {"paths": "app/**", "ignore": USERS}),
+        ({"paths": "app/**"}, {"paths": "app/**", "ref": "main~2"}),
+        ({"range": "main~1..main"}, {"range": "main~1..main"}),
+    ],
+)
+def test_an_audit_closes_no_alert_on_code_that_it_did_not_read(hub, models, first, second):
+    hub.inputs = {"agents": 2, "commit-to": "none"}
+    hub.on_main(CHANGE)
+    models.respond = Seats(findings=found_by("security", claim()))
+    hub.dispatch(**first)
+    models.respond = Seats(findings=findings())
+    hub.on_main({"README.md": "# A shop\n"})
+    assert (hub.dispatch(**second).verdict, alerts(hub)) == ("pass", [TITLE])
 
 
 def test_topics_debated_in_the_same_second_keep_their_own_reports(hub, monkeypatch):

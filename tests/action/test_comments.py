@@ -180,3 +180,31 @@ def test_a_person_rules_on_the_review_of_a_decision(hub, models):
     assert (waiting.verdict, "F1 confirmed" in hub.replies[-1]) == ("needs_human", True)
     ruled = hub.say("/debate rule F1 rejected It is not")
     assert (ruled.verdict, "findings" in ruled.kinds, hub.github.checks) == ("answered", False, [])
+
+
+def test_help_reviews_a_push_only_if_the_workflows_own_run_for_it_was_dropped(hub):
+    hub.inputs = {"commit-to": "none", "agents": 2}
+    hub.changed()
+    hub.repo.commit({"app/notes.py": "NOTES = []\n"})
+    hub.github.update_pull(hub.number, hub.repo)  # as with `[skip ci]`, or without `synchronize`
+    assert (hub.say("/debate help").calls, hub.conclusion) == ([], None)
+
+    hub.github.drop_run(hub.number)
+    topic = hub.dispatch(pr=1, topic="Our data layer", mode="tri-perspective", agents=3, rounds=1)
+    assert (topic.code, topic.verdict, hub.conclusion) == (0, "answered", None)
+    assert (hub.say("/debate help").findings, hub.conclusion) == ({"F1": "confirmed"}, "failure")
+
+
+def test_help_leaves_a_head_that_has_its_check_alone_until_the_base_changes(hub):
+    hub.inputs = {"commit-to": "pull-request", "agents": 2}
+    hub.changed()
+    hub.say("/debate Is it safe? -r 1")  # its report moves the head
+    hub.github.drop_run(hub.number)
+    hub.configure('focus = "error paths"')
+    checks = len(hub.github.checks)
+    assert (hub.say("/debate help").calls, len(hub.github.checks)) == ([], checks)
+
+    hub.repo.git("branch", "release", "main")
+    hub.github.push(hub.repo, "release")
+    hub.github.update_pull(hub.number, base="release")
+    assert "findings" in hub.say("/debate help").kinds

@@ -68,6 +68,7 @@ class GitHubServer:
         self.items = {}
         self.editors = {}  # by comment id
         self.checks = []
+        self.jobs = []  # the check runs that Actions itself makes
         self.sarif_uploads = []
         self.requests = []  # REST and GraphQL, not git
         self.violations = []
@@ -161,6 +162,11 @@ class GitHubServer:
             pull.threads.append(thread | {"author": author, "commit_id": review["commit_id"], **comment})
         return review
 
+    def drop_run(self, number):
+        """The head's job loses its place in the queue, which leaves a cancelled check run."""
+        job = {"id": self.next_id(), "name": "Review", "head_sha": self.items[number].head_sha}
+        self.jobs.append(job | {"status": "completed", "conclusion": "cancelled"})
+
     # What a test looks at
 
     def comments(self, number, author=None):
@@ -182,6 +188,16 @@ class GitHubServer:
     def check(self, commit):
         """The check run that counts on a commit: the newest, or None."""
         return next((check for check in reversed(self.checks) if check["head_sha"] == commit), None)
+
+    def analyses(self):
+        """Each uploaded run, oldest first, with its ref and its category: its id up to the last slash."""
+        runs = ((upload["ref"], run) for upload in self.sarif_uploads for run in upload["sarif"]["runs"])
+        return [(ref, run["automationDetails"]["id"].rpartition("/")[0], run) for ref, run in runs]
+
+    def alerts(self):
+        """The messages of the open alerts. One is open while the latest analysis of any category has it."""
+        latest = {(ref, category): run for ref, category, run in self.analyses()}
+        return {result["message"]["text"] for run in latest.values() for result in run["results"]}
 
     def issues(self):
         return [shapes.issue(self, item) for item in self.items.values() if not item.head_ref]

@@ -144,7 +144,8 @@ class Api:
 
     def checks_list_for_ref(self, body, ref, check_name=None, filter="latest"):
         self.require("checks", "read")
-        runs = [c for c in self.server.checks if c["head_sha"] == ref and check_name in (None, c["name"])]
+        runs = [*self.server.jobs, *self.server.checks]
+        runs = [run for run in runs if run["head_sha"] == ref and check_name in (None, run["name"])]
         if filter == "latest":
             runs = list({run["name"]: run for run in runs}.values())
         return 200, {"total_count": len(runs), "check_runs": runs[::-1]}
@@ -159,6 +160,17 @@ class Api:
             raise Refusal(400, "Could not decode SARIF: it must be gzipped, then base64-encoded.") from None
         self.server.sarif_uploads.append(body | {"sarif": sarif})
         return 202, {"id": str(self.server.next_id())}
+
+    def code_scanning_list_recent_analyses(self, body, ref, tool_name):
+        self.require("security-events", "read")
+        found = [
+            {"category": category, "results_count": len(run["results"])}
+            for at, category, run in reversed(self.server.analyses())
+            if (at, run["tool"]["driver"]["name"]) == (ref, tool_name)
+        ]
+        if not found:
+            raise Refusal(404, "no analysis found")
+        return 200, found
 
     def repos_get_branch(self, body, branch):
         self.require("contents", "read")

@@ -191,6 +191,10 @@ class GitHub:
         """A commit's runs of this name, oldest first."""
         return [_read_check(run) for run in sorted(self._check_runs(name, commit), key=lambda run: run["id"])]
 
+    def has_cancelled_job(self, commit: str) -> bool:
+        """A job that GitHub drops from its queue leaves a cancelled check run on the commit."""
+        return any(run["conclusion"] == "cancelled" for run in self._check_runs(None, commit))
+
     def update_check(self, check_id: int, check: Check) -> None:
         path = f"{self._root}/check-runs/{check_id}"
         self._transport.send(Call("PATCH", path, "write the check run", "checks: write", _check(check)))
@@ -205,6 +209,17 @@ class GitHub:
         """`ref` is written in full, such as `refs/heads/main` or `refs/pull/7/head`."""
         # Safe to resend: a later analysis of a commit by the same tool supersedes the earlier one.
         self._send_sarif(commit, ref, gzip.compress(sarif.encode()))
+
+    def categories_with_alerts(self, tool: str, ref: str) -> list[str]:
+        """Those whose latest analysis has results."""
+        path, query = f"{self._root}/code-scanning/analyses", {"tool_name": tool, "ref": ref}
+        call = Call("GET", path, "list code scanning's analyses", "security-events: write", query=query)
+        try:
+            newest_first = list(self._transport.pages(call))
+        except NotFound:  # how it says that there is none
+            return []
+        counts = {found.get("category", ""): found["results_count"] for found in reversed(newest_first)}
+        return [category for category, count in counts.items() if count]
 
     def require_sarif_upload(self, commit: str, ref: str) -> None:
         """Raises `Forbidden` unless `upload_sarif` would be allowed."""
@@ -227,8 +242,9 @@ class GitHub:
     def _list(self, path: str, what: str) -> Iterable[Any]:
         return self._transport.pages(Call("GET", f"{self._root}/{path}", f"list {what}", _READ))
 
-    def _check_runs(self, name: str, commit: str) -> Iterable[Any]:
-        path, query = f"{self._root}/commits/{commit}/check-runs", {"check_name": name, "filter": "all"}
+    def _check_runs(self, name: str | None, commit: str) -> Iterable[Any]:
+        path = f"{self._root}/commits/{commit}/check-runs"
+        query = {"filter": "all"} | ({"check_name": name} if name else {})
         call = Call("GET", path, "read the check run", "checks: write", query=query)
         return self._transport.pages(call, "check_runs")
 

@@ -1,7 +1,5 @@
 """Manual and scheduled debates: over a range of commits, over files, or on a topic. None writes the gate."""
 
-import hashlib
-import json
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +12,7 @@ from pr_debate.debate.events import Origin, Started
 from pr_debate.debate.findings import Finding
 from pr_debate.debate.outcome import Outcome
 from pr_debate.errors import DebateError, UsageError
-from pr_debate.github import markers
+from pr_debate.github import alerts, markers
 from pr_debate.github.conversation import ANSWER_CHARS
 from pr_debate.github.events import Audit
 from pr_debate.github.gate import exit_code
@@ -26,7 +24,6 @@ from pr_debate.github.transport import Forbidden, GitHubError
 from pr_debate.github.types import PullRequest
 from pr_debate.report import comments, wording
 from pr_debate.report.sanitize import clip, code, link, markdown
-from pr_debate.report.sarif import sarif
 from pr_debate.review.plan import Job
 from pr_debate.review.runner import Result
 
@@ -40,7 +37,9 @@ def is_guarded(session: Session, audit: Audit) -> bool:
 
 
 def run(session: Session, audit: Audit, pull: PullRequest | None) -> Done:
-    job, ref = _job(session, audit, pull)
+    job, named = _job(session, audit, pull)
+    at_tip = named.startswith(("refs/heads/", "refs/tags/"))
+    ref = named if at_tip else f"refs/heads/{session.home.default_branch}"
     started, store = session.runner.plan(job), Store(session, pull)
     guarded = is_guarded(session, audit) and _looks_for_defects(started)
     if guarded:
@@ -54,10 +53,9 @@ def run(session: Session, audit: Audit, pull: PullRequest | None) -> Done:
         with suppress(DebateError):  # the commit meets the same fault, and tells
             result = result if prepared else store.rename_if_taken(result)
         done = _published(session, store, result)
-    # An upload closes the alerts that it lacks, which an audit that found nothing by failing must not do.
-    if guarded and (not outcome.gaps or any(finding.is_open for finding in outcome.findings)):
+    if guarded:
         try:
-            session.github.upload_sarif(started.source.head or "", ref, _analysis(outcome, audit))
+            alerts.upload(session, audit, outcome, ref, at_tip=at_tip)
         except GitHubError as error:
             return undelivered(replace(done, text=f"{done.text}\n\n{markdown(str(error))}"), error)
     return done
@@ -78,13 +76,12 @@ def open_issue(session: Session, audit: Audit, done: Done) -> Done:
 
 
 def _job(session: Session, audit: Audit, pull: PullRequest | None) -> tuple[Job, str]:
-    """What to debate, and the full name of the ref that its alerts belong to."""
+    """What to debate, and the full name of the ref that was read, if any."""
     repo, team, url = session.repo, session.team, session.workflow.repository_url
-    default = f"refs/heads/{session.home.default_branch}"
     here = session.workflow.variable("GITHUB_REF")
     if pull:
         # Alerts on a pull request's own ref would show in its public conversation.
-        job, ref = fetch_pull(repo, pull, team, url), default
+        job, ref = fetch_pull(repo, pull, team, url), ""
     elif audit.range:
         if not (ends := re.fullmatch(r"(\S+?)\.\.\.?(\S*)", audit.range)):
             raise UsageError(f"`range`: {audit.range!r} is no range. Write BASE..HEAD, such as `v1.2..main`.")
@@ -105,7 +102,7 @@ def _job(session: Session, audit: Audit, pull: PullRequest | None) -> tuple[Job,
         job = replace(job, change=replace(job.change, files=files))
     # With no pull request in its origin, since nobody can answer an audit with `/debate`.
     job = replace(job, topic=audit.topic, origin=Origin(url=url), standing=())
-    return job, ref if ref.startswith(("refs/heads/", "refs/tags/")) else default
+    return job, ref
 
 
 def _fetch(repo: Repository, revision: str, here: str) -> tuple[str, str]:
@@ -174,7 +171,7 @@ def _withheld(session: Session, outcome: Outcome) -> Done:
     shown = tuple(
         f for f in outcome.findings if f not in secret and (f.place.path, f.place.line) not in places
     )
-    alerts = link("code scanning", f"{session.workflow.repository_url}/security/code-scanning")
+    page = link("code scanning", f"{session.workflow.repository_url}/security/code-scanning")
     lines = [
         f"- {f.id}, {f.status}, {f.severity}: {markdown(clip(f.title, 300))} ({code(f.place.path)})"
         for f in shown[:50]
@@ -184,18 +181,9 @@ def _withheld(session: Session, outcome: Outcome) -> Done:
         f"## {wording.verdict(outcome)}",
         *(markdown(clip(text, 500)) for text in (outcome.reason, *outcome.caveats, *outcome.gaps[:20])),
         f"This repository is public and security claims were made, so no report is kept. Those that stood "
-        f"are in {alerts}. To publish everything, {_OPT_IN}.",
+        f"are in {page}. To publish everything, {_OPT_IN}.",
         "\n".join(lines),
     )
     public = replace(outcome, findings=shown, unverified=(), summary=None)
     status = exit_code(outcome, session.team.settings)
     return Done(outcome.verdict, outcome.reason, "\n\n".join(filter(None, blocks)), status, public)
-
-
-def _analysis(outcome: Outcome, audit: Audit) -> str:
-    """Each scope is a category of its own, so that one audit closes no other's alerts."""
-    scope = audit.model_dump_json(include={"pr", "range", "paths", "topic"})
-    document = sarif(outcome)
-    category = f"pr-debate/{hashlib.sha256(scope.encode()).hexdigest()[:12]}/"
-    document["runs"][0]["automationDetails"] = {"id": category}
-    return json.dumps(document)

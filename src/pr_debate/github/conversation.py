@@ -54,6 +54,11 @@ class Conversation:
         """What the pull request was when the summary was written."""
         return self._fields.get("seen")
 
+    @property
+    def out_of_date(self) -> bool:
+        """Whether a push overtook the latest review, which therefore gave no verdict."""
+        return "stale" in self._fields
+
     def shows(self, ledger: Ledger) -> bool:
         """Whether the summary is this ledger's result, as the bot wrote it."""
         intact = self._packed is not None or "ledger" not in self._fields
@@ -67,12 +72,21 @@ class Conversation:
     def summary_url(self) -> str | None:
         return self._summary.url if self._summary else None
 
-    def show(self, text: str, *, seen: str | None, running: bool = False, of: Ledger | None = None) -> None:
+    def show(
+        self,
+        text: str,
+        *,
+        seen: str | None,
+        running: bool = False,
+        stale: bool = False,
+        of: Ledger | None = None,
+    ) -> None:
         """Writes the summary. `of` is the ledger whose result `text` is."""
         body = markers.mark(
             "summary",
             text,
             running=running and self._run,
+            stale=stale,
             seen=seen,
             follows=self.follows_pushes,
             shows=of and of.serial,

@@ -151,7 +151,7 @@ class Publisher:
         try:
             self.gate.finish(Check(title="Out of date", summary=text, conclusion="cancelled"), create=False)
             if not superseded:
-                self._conversation.show(text, seen=self.seen)
+                self._conversation.show(text, seen=self.seen, stale=True)
         except GitHubError as error:
             return undelivered(done, error)
         return done

@@ -48,6 +48,9 @@ def on_dispatch(session: Session, pull: PullRequest, topic: str | None) -> Itera
     visit = Visit(session, pull)
     if topic:
         yield visit.replies.carry_out(Command("ask", topic), f"run-{session.key}")
+        # These were chosen for the topic, and must not shape the review that gates or anyone's command.
+        if session.workflow.inputs.keys() & {"mode", "agents", "rounds"}:
+            return
     else:
         yield visit.review(visit.reviews.update, show_refusal=False)
     yield from visit.attend(None, catch_up=True)
@@ -106,7 +109,7 @@ class Visit:
         with suppress(GitHubError):  # the next run tries again
             self._close_abandoned()
         if catch_up and self._pull.state == "open":
-            if self.conversation.follows_pushes and self.conversation.seen != self._publisher.seen:
+            if self._owes_review():
                 yield self.follow(pushed=True, may_resume=False)
             else:
                 with suppress(DebateError):  # the commands meet the same fault, and tell
@@ -126,6 +129,19 @@ class Visit:
             yield replace(done, code=0) if slip else done
         if trigger and not commands:
             yield skipped("The command has its answer already, or its author lacks write access.")
+
+    def _owes_review(self) -> bool:
+        """A new head alone is no proof: the workflow may pass over pushes, by its filters or `[skip ci]`."""
+        conversation, gate, seen = self.conversation, self._publisher.gate, self.conversation.seen
+        if not (conversation.follows_pushes and seen) or seen == self._publisher.seen:
+            return False
+        check, dropped = None, False
+        with suppress(GitHubError):  # the summary alone may show it
+            check = gate.latest(gate.heads[-1])
+            dropped = not check and self._session.github.has_cancelled_job(gate.heads[-1])
+        if seen.partition("/")[2] != self._pull.base_ref:  # a verdict on the old base must not stand
+            return not check or check.conclusion != "neutral"
+        return not check and (dropped or conversation.out_of_date)
 
     def _close_abandoned(self) -> None:
         """Ends what a killed run left running."""
