@@ -71,11 +71,12 @@ class Prompter:
         evidence, leads = self._evidence(task, compact, lean)
         context = self._context(task, evidence, compact or lean) | {"tools": tools, "leads": leads}
         shape = self._shape(task, compact)
+        quotable = _quotable(evidence, context["is_change"] and returns == "findings") if compact else None
         request = Request(
             system=self._render("system.j2", compact, context),
             prefix=self._render("evidence.j2", compact, context),
             prompt=self._render(task.phase.template, compact, context, f"{returns}.j2"),
-            schema=None if returns == "sources" else shape.schema(_quotable(evidence) if compact else None),
+            schema=None if returns == "sources" else shape.schema(quotable),
             tools=TOOLS if tools else (),
             web_searches=WEB_SEARCHES if returns == "sources" else 0,
         )
@@ -204,9 +205,11 @@ class Prompter:
         return Shape(ANSWERS[returns], compact, choices.get(returns, {}), sections, *bounds)
 
 
-def _quotable(evidence: Sequence[Evidence]) -> dict[str, list[str]]:
+def _quotable(evidence: Sequence[Evidence], accusing_a_change: bool) -> dict[str, list[str]]:
     """A small model can seldom copy a line into JSON, so its grammar offers only real ones."""
     lines = [line for item in evidence for line in item.text.split("\n")]
+    if accusing_a_change:  # given the choice, it accuses the function's first line
+        lines = [line for line in lines if re.match(r"[+-].*\w\w", line)] or lines
     pieces = (piece for line in lines for piece in textwrap.wrap(_GUTTER.sub("", line).strip(), 200)[:8])
     quotes = list(dict.fromkeys(piece for piece in pieces if re.search(r"\w\w", piece)))
     paths = list(dict.fromkeys(item.path for item in evidence))

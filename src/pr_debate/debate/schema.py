@@ -9,16 +9,24 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pr_debate.debate.answers import Answer
+from pr_debate.debate.answers import Answer, Challenge, Ruling
 
 Json = dict[str, Any]
 
 # Small models ramble until they are cut off, so their grammar bounds every string and list.
 _COMPACT_CHARS = {"argument": 360, "reasoning": 360, "overview": 360, "notes": 360, "consequence": 240}
 _COMPACT_LINE = 160
+_COMPACT_SENTENCE = 30  # or it may stop after the words that it was told to begin with
 _COMPACT_ITEMS = {"citations": 1, "findings": 1, "key_arguments": 1, "duplicates": 1}
 _COMPACT_LEAST_ITEMS = {"citations": 1, "ids": 2}
 _COMPACT_CONFIDENCE = [0.3, 0.5, 0.7, 0.9]
+# Offered words of the court, a small model picks the same one whatever it has just reasoned. So it
+# answers a plain question, in place of this field and for these values.
+_PLAIN_FIELD = "can_happen"
+_PLAIN_ANSWERS: dict[type[Answer], tuple[str, dict[str, str]]] = {
+    Challenge: ("position", {"yes": "stands", "no": "refuted"}),
+    Ruling: ("status", {"yes": "confirmed", "no": "rejected"}),
+}
 
 
 class Unusable(Exception):
@@ -39,7 +47,15 @@ class Shape:
     def schema(self, quotable: Mapping[str, Sequence[str]] | None = None) -> Json:
         """`quotable` holds choices for the fields of a quotation, which only a grammar needs."""
         source = _pydantic_schema(self.kind)
-        return self._close(source, "", source.get("$defs", {}), {**self.choices, **(quotable or {})})
+        choices = {**self.choices, **(quotable or {})}
+        if self.compact and self.kind in _PLAIN_ANSWERS:
+            name, meanings = _PLAIN_ANSWERS[self.kind]
+            fields = {
+                _PLAIN_FIELD if key == name else key: node for key, node in source["properties"].items()
+            }
+            source = source | {"properties": fields, "required": [*source["required"], _PLAIN_FIELD]}
+            choices[_PLAIN_FIELD] = list(meanings)
+        return self._close(source, "", source.get("$defs", {}), choices)
 
     def _close(self, node: Json, name: str, defs: Json, choices: Mapping[str, Sequence[str]]) -> Json:
         closed = {"description": node["description"]} if "description" in node and name else {}
@@ -72,7 +88,8 @@ class Shape:
             }
         closed |= {key: node[key] for key in ("type", "enum") if key in node}
         if self.compact and node["type"] == "string" and "enum" not in node:
-            return closed | {"minLength": 3, "maxLength": _COMPACT_CHARS.get(name, _COMPACT_LINE)}
+            least = _COMPACT_SENTENCE if name in _COMPACT_CHARS else 3
+            return closed | {"minLength": least, "maxLength": _COMPACT_CHARS.get(name, _COMPACT_LINE)}
         return closed | ({"enum": _COMPACT_CONFIDENCE} if self.compact and name == "confidence" else {})
 
     def _keeps(self, name: str, required: bool) -> bool:
@@ -93,6 +110,9 @@ class Shape:
         data = _find_object(text)
         data = _whole_sentences(data, "") if self.compact else data
         data.pop("kind", None)
+        if self.compact and self.kind in _PLAIN_ANSWERS:
+            name, meanings = _PLAIN_ANSWERS[self.kind]
+            data[name] = meanings.get(str(data.pop(_PLAIN_FIELD, None)))
         if "choice" not in self.choices:
             data.pop("choice", None)
         for name, allowed in self.choices.items():
