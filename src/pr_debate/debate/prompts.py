@@ -71,7 +71,8 @@ class Prompter:
         evidence, leads = self._evidence(task, compact, lean)
         context = self._context(task, evidence, compact or lean) | {"tools": tools, "leads": leads}
         shape = self._shape(task, compact)
-        quotable = _quotable(evidence, context["is_change"] and returns == "findings") if compact else None
+        accusing_a_change = returns == "findings" and bool(context["is_change"])
+        quotable = _quotable(evidence, accusing_a_change) if compact else None
         request = Request(
             system=self._render("system.j2", compact, context),
             prefix=self._render("evidence.j2", compact, context),
