@@ -10,16 +10,6 @@ import jsonschema
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "github"
 OPERATIONS = json.loads((FIXTURES / "operations.json").read_text())
-# From the same description as the extract, which does not list it.
-OPERATIONS["code-scanning/list-recent-analyses"] = {
-    "method": "GET",
-    "path": "/repos/{owner}/{repo}/code-scanning/analyses",
-    "parameters": [
-        *({"name": name, "schema": {"type": "string"}} for name in ("owner", "repo", "tool_name", "ref")),
-        *({"name": name, "schema": {"type": "integer"}} for name in ("page", "per_page")),
-    ],
-    "body": None,
-}
 
 
 def route(method, path):
