@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from pr_debate.change import remote
 from pr_debate.debate import caller
 from tests.repos import GIT_ENV, Repo
 from tests.standins.models import ModelServer
@@ -21,6 +22,7 @@ def _isolated(monkeypatch):
     for name, value in GIT_ENV.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(caller, "BACKOFF_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(remote, "BACKOFF_SECONDS", (0, 0))
 
 
 @pytest.fixture

@@ -39,12 +39,24 @@ def test_an_event_that_changes_no_code_is_skipped(hub, action):
     assert (job.code, job.verdict, job.operations, action in job.summary) == (0, "skipped", [], True)
 
 
-def test_a_skipped_event_loads_no_sdk(hub, tmp_path):
-    run = events.Run(hub.github, events.pull_request(hub.github, hub.number, "closed"), tmp_path)
+@pytest.mark.parametrize(("action", "needed"), [("closed", set()), ("opened", {"github"})])
+def test_a_skipped_event_or_an_exempt_pull_request_loads_no_model_sdk(hub, tmp_path, action, needed):
+    hub.github.update_pull(hub.number, labels=("trivial",))
+    event = events.pull_request(hub.github, hub.number, action)
+    run = events.Run(hub.github, event, tmp_path, {"skip-labels": "trivial"})
     command = [sys.executable, "-X", "importtime", "-m", "pr_debate", "action"]
     done = subprocess.run(command, env=os.environ | run.env, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert imported & {"anthropic", "openai", "github", "pr_debate.action"} == {"pr_debate.action"}
+    packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+    assert (run.outputs()["verdict"], packages & {"anthropic", "openai", "github"}) == ("skipped", needed)
+
+
+@pytest.mark.parametrize(
+    ("status", "times", "verdict"),
+    [(502, 2, "changes_requested"), (None, 1, "changes_requested"), (502, math.inf, "incomplete")],
+)
+def test_a_fetch_is_tried_again_but_not_for_ever(hub, status, times, verdict):
+    hub.github.fail("git", status, times=times)
+    assert (hub.changed().verdict, hub.conclusion) == (verdict, "failure")
 
 
 def test_exemptions_pass_the_gate_and_drafts_do_not(hub):

@@ -2,15 +2,18 @@
 
 import base64
 import re
+import time
 
 from pr_debate.change.process import Git, GitError
 from pr_debate.errors import DebateError, UsageError
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
+BACKOFF_SECONDS = (1, 3)
 _FIRST_DEPTH = 50
 _FULL_DEPTH = 2**31 - 1  # git's own number for "all of it"
 _NO_SUCH_REF = re.compile(r"couldn't find remote ref|not our ref|unadvertised object|no such remote ref")
+_PASSING_FAULT = re.compile(r"(?:error:|HTTP) (?:5\d\d|429)|early EOF|Empty reply|Connection reset|hung up")
 _NOT_A_REF = re.compile(r"^[-+/.]|[\0- \x7f~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]$|\.lock(?:/|$)|^$")
 
 
@@ -47,15 +50,20 @@ class Remote:
 
     def _fetch(self, refspecs: list[str], what: str) -> None:
         options = ("--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", f"--depth={self._depth}")
-        try:
-            self._git.run("fetch", *options, "--update-head-ok", "origin", *refspecs)
-        except GitError as error:
-            if _NO_SUCH_REF.search(error.detail):
-                raise MissingRefError(f"The remote lacks {what}: {error.detail}. Check the name.") from error
-            raise DebateError(
-                f"Could not fetch {what}: {error.detail}. "
-                "Check the network, and that the token may read the repository (`contents: read`)."
-            ) from error
+        for pause in (*BACKOFF_SECONDS, None):
+            try:
+                self._git.run("fetch", *options, "--update-head-ok", "origin", *refspecs)
+                return
+            except GitError as error:
+                if _NO_SUCH_REF.search(error.detail):
+                    message = f"The remote lacks {what}: {error.detail}. Check the name."
+                    raise MissingRefError(message) from error
+                if pause is None or not _PASSING_FAULT.search(error.detail):
+                    raise DebateError(
+                        f"Could not fetch {what}: {error.detail}. "
+                        "Check the network, and that the token may read the repository (`contents: read`)."
+                    ) from error
+            time.sleep(pause)
 
 
 def _refspec(name: str) -> str:

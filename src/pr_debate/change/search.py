@@ -48,4 +48,5 @@ def first(hits: Iterable[Hit], limit: int, per_file: int | None) -> list[Hit]:
         seen[hit.path] += 1
         return per_file is None or seen[hit.path] <= per_file
 
-    return [hit._replace(text=hit.text[:_MAX_HIT_CHARS]) for hit in islice(filter(wanted, hits), limit)]
+    kept = islice(hits if per_file is None else filter(wanted, hits), limit)
+    return [h if len(h.text) <= _MAX_HIT_CHARS else h._replace(text=h.text[:_MAX_HIT_CHARS]) for h in kept]

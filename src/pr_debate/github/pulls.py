@@ -85,6 +85,8 @@ class Visit:
                 return self._exempt(skipped(reason))
             if pull.draft and settings.skip_drafts:  # no check: it must not merge once it is ready
                 return skipped("A draft is not reviewed until it is ready (`skip-drafts`).")
+            if not restricted and self.conversation.seen != self._publisher.seen:
+                lineup.preload(settings, self._session.workflow.model_environ)
             try:
                 return self.reviews.update(pushed=pushed, may_resume=may_resume)
             except CannotComment as error:

@@ -1,21 +1,21 @@
 """Chooses who debates and who judges, and connects to them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, cast, get_args
 
 from pr_debate.errors import UsageError
-from pr_debate.models import local, prices
+from pr_debate.models import local, prices, transport
 from pr_debate.models.anthropic import AnthropicModel
 from pr_debate.models.base import Model, ModelSpec, Provider
 from pr_debate.models.compatible import CompatibleModel
 from pr_debate.models.endpoints import MissingKeys, borrows_openai, endpoint, has_key
 from pr_debate.models.families import family
 from pr_debate.models.openai import OpenAIModel
-from pr_debate.models.transport import Transport
 from pr_debate.settings import Settings, nearest
 
-__all__ = ["Lineup", "MissingKeys", "choose", "connect"]
+__all__ = ["Lineup", "MissingKeys", "choose", "connect", "preload"]
 
 _Role = Literal["debater", "judge"]
 
@@ -89,12 +89,20 @@ def connect(
         from pr_debate.models.local.runtime import LocalModel
 
         return LocalModel(spec, model_file(spec.name, environ, notify))
-    transport = Transport(spec, endpoint(spec.provider, environ))
+    line = transport.Transport(spec, endpoint(spec.provider, environ))
     if spec.provider == "anthropic":
-        return AnthropicModel(spec, transport, settings.effort)
+        return AnthropicModel(spec, line, settings.effort)
     if spec.provider == "openai":
-        return OpenAIModel(spec, transport, settings.effort)
-    return CompatibleModel(spec, transport)
+        return OpenAIModel(spec, line, settings.effort)
+    return CompatibleModel(spec, line)
+
+
+def preload(settings: Settings, environ: Mapping[str, str]) -> None:
+    """For a debate that is sure to come. The judge's SDK can wait, since a clean change never needs it."""
+    with suppress(UsageError):  # planning the debate reports it
+        first = choose(settings, environ, embedded_fallback=False).debaters[0]
+        if first.provider != "local":
+            transport.preload(first.provider)
 
 
 def _spec(text: str, role: _Role, settings: Settings) -> ModelSpec:

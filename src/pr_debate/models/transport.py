@@ -3,6 +3,8 @@
 import json
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pr_debate.models.base import ModelError, ModelSpec
@@ -17,6 +19,17 @@ T = TypeVar("T")
 
 # One lock for both SDKs: they share dependencies, whose circular imports can break in two threads.
 _importing = threading.Lock()
+
+
+def preload(provider: str) -> None:
+    """Starts to import the provider's SDK, which takes seconds, while the caller waits for other things."""
+
+    def load() -> None:
+        with _importing, suppress(Exception):  # the first call meets the same fault, and tells
+            import_module("anthropic" if provider == "anthropic" else "openai")
+
+    # No daemon: Python can crash at exit under a thread that is inside native code.
+    threading.Thread(target=load, name="preload").start()
 
 
 class Transport:
