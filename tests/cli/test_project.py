@@ -70,3 +70,24 @@ def test_doctor_reports_bad_settings_one_family_and_missing_git(cli, shop, model
     ran = cli("doctor")
     assert (ran.code, models.calls) == (2, [])
     assert "Install it" in ran.out
+
+
+def test_an_unknown_mode_in_the_settings_file_names_the_file_and_key(cli, shop):
+    shop.write({".debate/config.toml": 'mode = "critc"'})
+
+    ran = cli("inspect")
+
+    assert ran.code == 2
+    assert ".debate/config.toml: `mode`" in ran.err
+    assert "`critic`" in ran.err
+
+
+def test_a_work_tree_review_tells_committed_edits_to_the_settings_from_your_own(cli, shop, models):
+    shop.commit({".debate/config.toml": 'ignore = ["app/**"]'})
+    committed = cli("review", "--json")
+    shop.write({".debate/config.toml": "agents = 2"})
+    own = cli("review", "--json")
+
+    assert (committed.code, "once they are merged" in committed.document("summary.md")) == (1, True)
+    assert "were applied" in own.document("summary.md")
+    assert "once they are merged" not in own.document("summary.md")

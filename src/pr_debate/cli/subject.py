@@ -114,7 +114,7 @@ def _work_tree_job(team: teams.Team, repo: Repository, reports: Path) -> Job:
     change = load.from_work_tree(repo, exclude=[p.relative_to(repo.root.resolve()).as_posix() for p in own])
     described = change.source.base and repo.lookup("HEAD")
     description = repo.description(change.source.base or "", "HEAD") if described else ""
-    edited = any(map(team.governs, repo.uncommitted(CONFIG_DIR)))
+    edited = any(map(team.governs, team.own_edits))
     notes = (f"Your uncommitted edits under `{CONFIG_DIR}/` were applied to this review.",) * edited
     return Job(team, change, description=description, notes=notes)
 

@@ -86,8 +86,11 @@ class Library:
     def formats(self) -> list[Format]:
         return [self.format(name) for name in self._formats]
 
+    def require_format(self, name: str, problem: str = "Unknown mode") -> None:
+        _require(name, self._formats, problem)
+
     def format(self, name: str) -> Format:
-        _require(name, self._formats, "Unknown mode")
+        self.require_format(name)
         source, data = self._formats[key_name(name)]
         loaded = validate(Format, read_toml(data, source) | {"name": key_name(name)}, source)
         known = templates.names(self.prompts)

@@ -43,7 +43,7 @@ class Log:
         except OSError as error:
             raise UsageError(
                 f"Cannot make a report directory in {parent}: {error.strerror}. "
-                "Free some space, or choose another place with `report-dir`."
+                "Mend that, or choose another place with `report-dir`."
             ) from error
 
     def read(self) -> list[Event]:

@@ -170,10 +170,10 @@ def _options(format: Format, settings: Settings, text: str) -> tuple[tuple[str, 
 def _notes(job: Job, format: Format, reviewing: bool) -> list[str]:
     team = job.team
     paths = {path for file in job.change.files for path in (file.path, file.old_path) if path}
-    edits = ", ".join(f"`{path}`" for path in sorted(filter(team.governs, paths)))
+    edits = ", ".join(f"`{path}`" for path in sorted(filter(team.governs, paths - team.own_edits)))
     notes: Mapping[str, object] = {
         f"This change edits {edits}, which steer reviews. The edits take effect once they are merged.": (
-            edits and reviewing and job.change.source.kind in ("commits", "diff")
+            edits and reviewing and job.change.source.kind in ("commits", "diff", "work-tree")
         ),
         f"Mode `{format.name}` holds at most {format.most_rounds} rounds.": (
             (team.settings.rounds or 0) > format.most_rounds

@@ -31,6 +31,7 @@ class Team:
     guidelines: str
     attributes: bytes | None
     fingerprint: str  # of all that shapes a review
+    own_edits: frozenset[str] = frozenset()  # files that were read from the user's disk, not from git
 
     def with_options(self, values: Mapping[str, Any], source: str) -> "Team":
         """For one debate only, so the fingerprint stays."""
@@ -73,7 +74,8 @@ def from_checkout(
         inside = file.resolve().is_relative_to(root.resolve())
         return file.read_bytes() if inside and path not in distrusted and file.is_file() else None
 
-    return _load({*(snapshot.paths() if snapshot else ()), *edited}, read, layers)
+    team = _load({*(snapshot.paths() if snapshot else ()), *edited}, read, layers)
+    return replace(team, own_edits=frozenset(edited))
 
 
 def _is_own(path: str) -> bool:
@@ -82,14 +84,18 @@ def _is_own(path: str) -> bool:
 
 def _load(paths: Iterable[str], read: Callable[[str], bytes | None], layers: Sequence[Layer]) -> Team:
     files = {path: data for path in sorted(filter(_is_own, paths)) if (data := read(path)) is not None}
-    settings = Settings().override(read_toml(files.pop(CONFIG_FILE, b""), CONFIG_FILE), CONFIG_FILE)
-    for values, source in layers:
+    configured = read_toml(files.pop(CONFIG_FILE, b""), CONFIG_FILE), CONFIG_FILE
+    library = Library({path.removeprefix(f"{CONFIG_DIR}/"): data for path, data in files.items()})
+    settings = Settings()
+    for values, source in (configured, *layers):
         settings = settings.override(values, source)
+        if settings.mode:
+            library.require_format(settings.mode, f"{source}: `mode`: unknown mode")
     guidelines, attributes = _guidelines(settings, read), read(ATTRIBUTES)
     shaping = (settings.model_dump_json(include=_SHAPE_A_REVIEW), files, guidelines, attributes)
     return Team(
         settings=settings,
-        library=Library({path.removeprefix(f"{CONFIG_DIR}/"): data for path, data in files.items()}),
+        library=library,
         guidelines=guidelines,
         attributes=attributes,
         fingerprint=hashlib.sha256(repr(shaping).encode()).hexdigest()[:16],
