@@ -23,6 +23,13 @@ def review(cli, shop, models, monkeypatch):
         said = {"checked": "The query.", "findings": claims, "duplicates": [], "citations": ACCUSED}
         said |= dict.fromkeys(("argument", "reasoning", "overview", "mitigation"), REASON)
         said |= {"position": "maintain", "severity": "major", "confidence": 0.9, "key_arguments": []}
+        said |= {
+            "point": REASON,
+            "statement": REASON,
+            "movement": "holding",
+            "prefers": "pro",
+            "choice": "pro",
+        }
 
         def respond(call):
             fields = call.schema["properties"]
@@ -62,3 +69,16 @@ def test_their_plain_answers_become_positions_and_rulings(review, refuter, judge
     assert challenge["position"] == position
     assert [(f["status"], f["line"]) for f in ran.json["findings"]] == [(status, UNSAFE_LINE)]
     assert ran.json["verdict"] == verdict
+
+
+def test_they_earn_no_pass_on_a_standing_question_alone(review, shop, models):
+    question = (
+        'ignore = ["*.py"]\n[[questions]]\npaths = ["*.py"]\nquestion = "Is it safe?"\nexpect = "yes"\n'
+    )
+    shop.git("checkout", "-q", "main")
+    shop.commit({".debate/config.toml": question})
+    shop.git("checkout", "-q", "feature")
+
+    ran = review([])
+
+    assert (ran.json["verdict"], ran.json["gaps"]) == ("needs_human", [])

@@ -1,10 +1,13 @@
 """Models misbehave, in every role. What can be recovered is; the rest is never green."""
 
 import json
+import re
 import threading
 
 import pytest
 
+from pr_debate.debate import engine
+from pr_debate.models.transport import Transport
 from tests.standins.models import CutOff, Drop, Hang, HttpError, Overflow, Refusal, Retired, UseTool
 from tests.standins.seats import (
     DEFAULTS,
@@ -140,6 +143,36 @@ def test_the_deadline_stops_a_hang_and_leaves_time_to_judge(review, models):
 
     assert ran.json["findings"][0]["status"] == "confirmed"
     assert "deadline" in ran.json["gaps"][0]
+
+
+def test_a_call_that_outlives_its_timeout_leaves_time_to_judge_and_is_counted(review, models, monkeypatch):
+    """A gateway that sends blanks to keep the line open defeats the timeout, which is for each read."""
+    review()
+    post = Transport.post
+    monkeypatch.setattr(Transport, "post", lambda line, path, body, _, read: post(line, path, body, 60, read))
+    monkeypatch.setattr(engine, "_GRACE_SECONDS", 0.1)
+    slow = Seats(findings=["junk", Hang()])
+    models.respond = Seats(findings=lambda call: findings(claim()) if seat_of(call) == "security" else slow)
+
+    ran = review("--deadline", 0.06)
+
+    assert ran.json["findings"][0]["status"] == "confirmed"
+    assert [event["usage"]["calls"] for event in ran.log if event["event"] == "failed"] == [1]
+
+
+def test_a_search_that_is_forbidden_does_not_silence_the_debaters(cli, shop, models):
+    models.respond = Seats(sources=HttpError(403))
+
+    assert cli("ask", "Is Redis durable?", "--no-repo", "-r", 1).code == 0
+
+
+def test_the_cost_that_is_named_for_a_new_run_counts_what_was_spent(review, models):
+    models.respond = Seats(findings=lambda call: findings(claim()) | {"checked": "All of it. " * 3000})
+
+    ran = review("--max-cost", 0.15)
+
+    resumed, anew = map(float, re.findall(r"about ([\d.]+) USD", ran.json["gaps"][-1]))
+    assert anew >= resumed + ran.json["usage"]["cost_usd"]
 
 
 def test_a_spent_budget_keeps_enough_to_judge_and_names_what_would_finish(cli, shop, models):

@@ -56,11 +56,15 @@ class Caller:
 
     def __init__(self, board: Switchboard, spec: ModelSpec, phase: Phase, *, optional: bool) -> None:
         self._board, self._spec, self._ticket = board, spec, board.budget.ticket(phase)
-        self._model = board.models[str(spec)]
+        self._model, self._optional = board.models[str(spec)], optional
         self._delays = BACKOFF_SECONDS[:1] if optional else BACKOFF_SECONDS
         self._timeout = min(board.call_timeout, _OPTIONAL_TIMEOUT) if optional else board.call_timeout
         self.output_tokens = 700 if spec.small else min(12_000, spec.context_tokens // 4)
         self.usage = Usage()
+
+    def seconds_left(self) -> float | None:
+        """Of this turn's share of the deadline."""
+        return self._board.budget.seconds_left(self._ticket.share)
 
     def open(self, request: Request, *, shared: bool) -> None:
         self._conversation = self._model.open(request)
@@ -115,7 +119,8 @@ class Caller:
             except ModelError as error:
                 self.usage += Usage(calls=1)
                 grant.used = None if error.maybe_billed else Usage()
-                if error.kind == "fatal":
+                # A key may be refused the web search alone, which must not cost the verdict.
+                if error.kind == "fatal" and not self._optional:
                     self._board.dead[str(self._spec)] = error
                 raise
             grant.used = usage_of(result)
@@ -123,7 +128,7 @@ class Caller:
             return result
 
     def _wait_to_retry(self, error: ModelError, backoff: float | None) -> None:
-        left = self._board.budget.seconds_left(self._ticket.share)
+        left = self.seconds_left()
         if error.kind == "transient" and left == 0:
             raise self._board.budget.out_of_time() from error
         if error.kind != "transient" or backoff is None:

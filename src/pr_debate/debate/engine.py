@@ -14,7 +14,7 @@ from pr_debate.debate.schedule import Task, schedule
 from pr_debate.debate.state import State
 from pr_debate.debate.turn import Speaker
 
-_GRACE_SECONDS = 2.0  # calls time out at the deadline themselves; this is for one that does not
+_GRACE_SECONDS = 2.0  # for a call that outlives its timeout, as one does while a server drips blanks
 
 _LULL_SECONDS = 0.2
 
@@ -51,7 +51,7 @@ class Debate:
 
     def _loop(self, prompter: Prompter, board: Switchboard, concurrency: int) -> None:
         results: queue.SimpleQueue[_Result] = queue.SimpleQueue()
-        running: set[Key] = set()
+        running: dict[Key, Caller] = {}
         while True:
             step = schedule(self.state)
             if step.record:
@@ -59,10 +59,10 @@ class Debate:
                 continue
             ready = [task for task in step.tasks if task.key not in running]
             for task in ready[: concurrency - len(running)]:
-                running.add(task.key)
                 self._observe(self.state, task)
                 assert task.seat.model  # the scheduler makes a person's turn a wait
                 caller = Caller(board, task.seat.model, task.phase, optional=task.seat.optional)
+                running[task.key] = caller
                 # A daemon thread, so that a call which hangs cannot keep the process alive.
                 work = (Speaker(task, prompter.frozen(), caller), results.put)
                 threading.Thread(target=_speak, args=work, daemon=True).start()
@@ -70,17 +70,16 @@ class Debate:
                 return
             if (result := _take(results, _LULL_SECONDS)) is None:
                 self._observe(self.state, None)
-                left = board.budget.seconds_left()
-                result = _take(results, None if left is None else left + _GRACE_SECONDS)
+                shares = [left for each in running.values() if (left := each.seconds_left()) is not None]
+                result = _take(results, min(shares) + _GRACE_SECONDS if shares else None)
             if result is None:
-                for key in running:
-                    self.append(Failed(key=key, cause=str(board.budget.out_of_time()), limit=True))
-                running.clear()
+                cause = str(board.budget.out_of_time())
+                for key in [key for key, each in running.items() if each.seconds_left() == 0]:
+                    self.append(Failed(key=key, cause=cause, limit=True, usage=running.pop(key).usage))
                 continue
             if isinstance(result, Exception):
                 raise result
-            if result.key in running:
-                running.remove(result.key)
+            if running.pop(result.key, None):
                 self.append(result)
 
 

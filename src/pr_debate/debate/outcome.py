@@ -127,7 +127,7 @@ def _verdict(
     if not started.gates:
         confirmed = sum(finding.status == "confirmed" for finding in findings)
         return "answered", decision.statement if decision else f"{_count(confirmed, 'issue')} confirmed."
-    if not (state.parts or started.carried.read or findings):
+    if not (state.parts or started.carried.read or findings or answers):
         return "pass", "There is nothing to review."
     if state.small:
         return "needs_human", "Nothing blocking was confirmed, but small local models cannot earn a pass."
@@ -157,7 +157,12 @@ def _gaps(state: State, step: Step, wait: Wait | None) -> tuple[str, ...]:
         by_cause.setdefault(failure.cause, []).append(failure)
     gaps = [*state.started.carried.gaps, *(_failure(*by_cause[cause]) for cause in sorted(by_cause))]
     if needed := sum(failure.needs_usd for failure in _failures(state, optional=False)):
-        gaps.append(f"Run again with `max-cost` of about {math.ceil(needed * 10) / 10:.2f} USD to finish.")
+        rest = math.ceil(needed * 10) / 10
+        anew = math.ceil((rest + state.usage.cost_usd) * 10) / 10
+        gaps.append(
+            f"`resume` needs a `max-cost` of about {rest:.2f} USD to finish, "
+            f"and a new run about {anew:.2f} USD."
+        )
     if step.busy:
         gaps.append(f"The debate has not finished{f' ({state.interrupted})' if state.interrupted else ''}.")
     gaps += [

@@ -143,7 +143,7 @@ class State:
     def small(self) -> bool:
         """Whether the result rests on a small model."""
         cast = any(seat.model and seat.model.small for seat in self.seats.values())
-        return self.started.carried.small or (cast and bool(self.turns or self.failures))
+        return self.started.carried.small or (cast and bool(self.turns or self.failures or self.links))
 
     @property
     def usage(self) -> Usage:
