@@ -19,7 +19,7 @@ from pr_debate.debate.schema import Shape
 from pr_debate.debate.state import State
 from pr_debate.discovery.excerpts import excerpts
 from pr_debate.discovery.tools import TOOLS
-from pr_debate.discovery.types import Citation, Evidence, Lead
+from pr_debate.discovery.types import Citation, Evidence, Lead, Part
 from pr_debate.errors import DebateError
 from pr_debate.models.base import Request
 
@@ -99,17 +99,31 @@ class Prompter:
         if finding := state.findings.get(task.key.subject):
             cited = [*finding.citations, *finding.basis, *(c for turn in task.seen for c in turn.verified)]
             size = _COMPACT_CHARS if compact else _LEAN_CHARS if lean else _HEARING_CHARS
-            # A document is argued over as a whole; code, by the definitions that are cited.
-            whole = [e for e in state.evidence.values() if not compact and e.path in {c.path for c in cited}]
-            prose = [item for item in whole if item.kind in ("topic", "document", "web")]
-            code = excerpts([c for c in cited if c.side], self.change, size)
+            # Code is argued over by the definitions that are cited; anything else, as its critic saw it.
+            if compact or lean or (self._is_code() and finding.place.side):
+                whole = [
+                    e for e in state.evidence.values() if not compact and e.path in {c.path for c in cited}
+                ]
+                prose = [item for item in whole if item.kind in ("topic", "document", "web")]
+            else:
+                found_in = (d.part for d in state.dockets if finding.id in {f.id for f in d.findings})
+                prose = self._shown_with(self._part(next(found_in, "")))
+            code = excerpts([c for c in cited if c.side and not _within(c, prose)], self.change, size)
             return (*code, *prose), self._leads_from(finding, code)
-        part = state.parts.get(task.key.subject) or next(iter(state.parts.values()), None)
-        elsewhere = {name for other in state.parts.values() if other is not part for name in other.evidence}
-        shown = [item for item in state.evidence.values() if item.id not in elsewhere]
+        part = self._part(task.key.subject)
+        shown = self._shown_with(part)
         if lean:
             return tuple(item for item in shown if item.kind not in (*_CONTEXT, "web")), ()
         return tuple(shown), part.leads if part and not compact else ()
+
+    def _part(self, name: str) -> Part | None:
+        return self.state.parts.get(name) or next(iter(self.state.parts.values()), None)
+
+    def _shown_with(self, part: Part | None) -> list[Evidence]:
+        """A part's own evidence, and what belongs to no part."""
+        state = self.state
+        elsewhere = {name for other in state.parts.values() if other is not part for name in other.evidence}
+        return [item for item in state.evidence.values() if item.id not in elsewhere]
 
     def _leads_from(self, finding: Finding, code: Sequence[Evidence]) -> list[Lead]:
         """Where a refutation may lie: what discovery tied to the names in `code`, then the other changes."""
@@ -136,7 +150,7 @@ class Prompter:
         return {
             "tag": started.id,
             "is_change": started.source.kind in ("commits", "work-tree", "diff"),
-            "is_code": started.gates or (started.source.kind != "none" and not self._is_prose()),
+            "is_code": self._is_code(),
             "yes_no": state.format.yes_no,
             "topic": state.question,
             "framing": state.framing,
@@ -176,8 +190,9 @@ class Prompter:
             "sections": task.phase.sections,
         }
 
-    def _is_prose(self) -> bool:
-        return all(file.path.endswith((".md", ".txt", ".rst", ".adoc")) for file in self.change.files)
+    def _is_code(self) -> bool:
+        prose = all(file.path.endswith((".md", ".txt", ".rst", ".adoc")) for file in self.change.files)
+        return self.state.started.gates or (self.state.started.source.kind != "none" and not prose)
 
     def _findings(self, task: Task) -> list[Finding]:
         state = self.state
@@ -204,6 +219,11 @@ class Prompter:
         bounds = self._option_bounds() if returns == "options" else (0, 0)
         sections = [slug(title) for title in task.phase.sections]
         return Shape(ANSWERS[returns], compact, choices.get(returns, {}), sections, *bounds)
+
+
+def _within(citation: Citation, shown: Sequence[Evidence]) -> bool:
+    spans = (range(e.start, e.end + 1) for e in shown if e.path == citation.path and e.start and e.end)
+    return any(citation.line in span and citation.end in span for span in spans)
 
 
 def _quotable(evidence: Sequence[Evidence], accusing_a_change: bool) -> dict[str, list[str]]:

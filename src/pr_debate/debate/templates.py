@@ -30,7 +30,7 @@ VARIABLES = frozenset({
     "sections", "count",
 })  # fmt: skip
 SPEECH_WORDS = 220  # prompts ask for 200; past this a speech is cut, so that length cannot win
-_MARK = re.compile(r"^[ \t*_>#-]{0,8}Verified,", re.MULTILINE)
+_MARK = re.compile(r"^[ \t*_>#-]{0,8}Verified,(?=.*:)", re.MULTILINE)
 
 
 def cap(text: str, words: int = SPEECH_WORDS) -> str:

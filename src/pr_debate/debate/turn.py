@@ -7,12 +7,12 @@ from pr_debate.debate.answers import Answer, Claim, Findings, Quote, Sources
 from pr_debate.debate.budget import LimitReached
 from pr_debate.debate.caller import Caller
 from pr_debate.debate.docket import claims_of
-from pr_debate.debate.events import Failed, Turn
+from pr_debate.debate.events import TOPIC, Failed, Turn
 from pr_debate.debate.prompts import Prompter
 from pr_debate.debate.schedule import Task, parties
 from pr_debate.debate.schema import Unusable
 from pr_debate.debate.state import State
-from pr_debate.debate.templates import fence
+from pr_debate.debate.templates import cap, fence
 from pr_debate.discovery.citations import check
 from pr_debate.discovery.excerpts import excerpts
 from pr_debate.discovery.tools import run_tool
@@ -51,9 +51,10 @@ class Speaker:
                 "none of its quotations match what it was given. Run again, or use a stronger model."
             )
             return failed.model_copy(update={"claims": claims})
-        if invented and citations and self._task.seat.duty == "judge":
+        if self._rests_on_invention(answer, citations):
+            did = "ruled" if self._task.seat.duty == "judge" else "argued"
             return self._failed(
-                "it ruled on quotations that do not exist. Run again, or use a stronger model."
+                f"it {did} on quotations that do not exist. Run again, or use a stronger model."
             )
         if isinstance(answer, Sources) and not self._sources:
             return self._failed("the web search returned no source, so the debate goes on without one.")
@@ -62,6 +63,18 @@ class Speaker:
         return record(
             self._prompter.state, self._task, answer, model, citations, evidence, self._caller.usage
         )
+
+    def _rests_on_invention(self, answer: Answer, citations: Sequence[Citation]) -> bool:
+        """Whether going on could let invented code settle the matter."""
+        misses, gates = (
+            sum(not citation.verified for citation in citations),
+            self._prompter.state.started.gates,
+        )
+        if self._task.seat.duty != "judge":
+            # Where speeches gate, a side that counts for nothing hands the other a pass.
+            return gates and answer.kind == "speech" and 0 < misses == len(citations)
+        clears = gates and getattr(answer, "status", "") not in ("confirmed", "disputed", "open")
+        return misses > 0 and (clears or misses == len(citations))
 
     def _failed(self, cause: str) -> Failed:
         return Failed(key=self._task.key, cause=cause, usage=self._caller.usage)
@@ -97,7 +110,9 @@ class Speaker:
     def _mended(self, first: Answer, second: Answer) -> Answer:
         """A critic may mend its quotations, but cannot lose or soften a claim by answering again."""
         if not (isinstance(first, Findings) and isinstance(second, Findings)):
-            return second
+            # Where a miss fails the turn, leaving out every quotation must not get round that.
+            evades = not second.quotes() and self._rests_on_invention(first, self._check(first.quotes()))
+            return first if evades else second
         by_title = {claim.title: claim for claim in second.findings}
         titles = {claim.title for claim in first.findings}
         new = [claim for claim in second.findings if claim.title not in titles]
@@ -169,7 +184,10 @@ class Speaker:
         )
 
     def _check(self, quotes: Sequence[Quote]) -> list[Citation]:
-        evidence = list(self._prompter.state.evidence.values())
+        state = self._prompter.state
+        evidence = list(state.evidence.values())
+        if state.question != state.started.topic:  # seats are shown the restatement as the topic
+            evidence.append(Evidence(id=TOPIC, kind="topic", path=TOPIC, text=state.question))
         return [check(quote.path, quote.quote, quote.line, self._change, evidence) for quote in quotes]
 
     def _exhibits(self, answer: Answer, citations: Sequence[Citation]) -> list[Evidence]:
@@ -185,12 +203,10 @@ class Speaker:
         if answer.kind == "notes":
             found = excerpts([c for c in citations if c.verified and c.side], self._change, _EXPLORED_CHARS)
             return [item.model_copy(update={"why": f"found by the {seat}"}) for item in found]
-        if answer.kind == "speech" and self._task.phase.exhibit:
-            return [
-                Evidence(
-                    id="", kind="document", path=self._task.phase.name, text=answer.argument, why=f"by {seat}"
-                )
-            ]
+        # In a review, a speaker could otherwise make code "verified" by saying it.
+        if answer.kind == "speech" and self._task.phase.exhibit and not self._prompter.state.started.gates:
+            text = cap(answer.argument)
+            return [Evidence(id="", kind="document", path=self._task.phase.name, text=text, why=f"by {seat}")]
         return []
 
 
