@@ -103,7 +103,7 @@ def test_pro_con_has_six_turns_with_seeded_claims_and_swapped_sides(ask, models)
         "pro",
         0.8,
     )
-    seeds = {seat_of(c): "It holds for every input." in c.last for c in calls_for(models, "speech")}
+    seeds = {seat_of(c): "It holds for every input." in c.last for c in calls_for(models, "speech")[:2]}
     assert seeds == {"pro": True, "con": False}
     first = {re.search(r"(\w+)-said", call.last)[1] for call in calls_for(models, "decision")}
     assert first == {"pro", "con"}
@@ -173,6 +173,8 @@ def test_a_document_is_debated_and_quoted(ask, models, tmp_path):
         ("Review our rollout plan", (), "critic", ["critic"] * 3),
         (YES_NO, (), "pro-con", ["pro", "con"]),
         ("Does the plan carry any risk?", (), "pro-con", ["pro", "con"]),
+        ("We keep tokens in memory. Is that safe?", (), "pro-con", ["pro", "con"]),
+        ("Do a review of our rollout", (), "critic", ["critic"] * 3),
         ("Is Redis the best cache?", (), "challenge", ["defender", "critic", "critic"]),
         ("Our planet's previews", (), "challenge", ["defender", "critic", "critic"]),
         ("A vs B vs C vs D", ("-m", "PANEL"), "panel", ["panelist"] * 4),

@@ -261,3 +261,16 @@ def test_a_human_judge_rules_on_each_finding(cli, shop, models):
 
     ruled = [(finding["id"], finding["status"], finding["severity"]) for finding in done.json["findings"]]
     assert (done.code, ruled) == (1, [("F1", "confirmed", "critical"), ("F2", "rejected", "major")])
+
+
+def test_a_human_judge_is_told_how_to_rule_on_a_recheck(cli, shop, models):
+    first = cli("review", "--base", "main", "--judge", "human", "-n", 2, "--json")
+    started = first.log[0]
+    (finding,) = next(event["findings"] for event in first.log if event["event"] == "docketed")
+    started["carried"]["findings"] = [finding | {"status": "confirmed", "entry": "recheck"}]
+    (first.directory / LOG).write_text(json.dumps(started) + "\n")
+    models.respond = Seats(findings=findings())
+    cli("resume", first.directory)
+
+    assert "F1 open|fixed" in cli("resume", first.directory, "--rule", "F1 rejected").err
+    assert cli("resume", first.directory, "--rule", "F1 fixed The gateway escapes it now.").code == 0

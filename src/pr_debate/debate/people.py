@@ -19,6 +19,7 @@ _STATUSES = {
     "confirm": "confirmed", "confirmed": "confirmed", "dispute": "disputed", "disputed": "disputed",
     "reject": "rejected", "rejected": "rejected", "open": "open", "fixed": "fixed",
 }  # fmt: skip
+_FORMS = {"ruling": "confirmed|disputed|rejected [SEVERITY]", "recheck": "open|fixed"}
 _NEGATION = re.compile(
     r"\b(not?|never|but|except|without|against|avoid|drop|reject|rule out|instead)\b|n['\u2019]t\b", re.I
 )
@@ -39,8 +40,8 @@ def ruling_form(state: State, wait: Wait) -> str:
     """How to write the ruling that the debate waits for."""
     if wait.linked:
         return wait.linked.waits_for
-    if ids := [task.key.subject for task in wait.tasks if task.key.subject in state.findings]:
-        return "; ".join(f"{name} confirmed|disputed|rejected [SEVERITY] REASONS" for name in ids[:2])
+    if tasks := [task for task in wait.tasks if task.key.subject in state.findings]:
+        return "; ".join(f"{task.key.subject} {_FORMS[task.phase.returns]} REASONS" for task in tasks[:2])
     return f"{'|'.join((*state.options, UNDECIDED))} REASONS" if state.options else "YOUR DECISION"
 
 

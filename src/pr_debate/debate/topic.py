@@ -10,10 +10,12 @@ YES_NO_MODE = "pro-con"
 FALLBACK_MODE = "challenge"
 
 _YES_NO = re.compile(
-    r"\W*(is|are|am|was|were|do|does|did|can|could|should|shall|will|would|has|have|had|must|may|might"
+    r"\W*(?!(?:do|have)\s+an?\s[^?]*$)"  # "Do a review" is an order
+    r"(is|are|am|was|were|do|does|did|can|could|should|shall|will|would|has|have|had|must|may|might"
     r"|won|ca)(n?['\u2019]?t|not)?\s",
     re.IGNORECASE,
 )
+_SENTENCE_END = re.compile(r"(?<=[?!])\s+|(?<!vs)\.\s+|\n")
 _EITHER_OR = re.compile(r"\W*(should|shall)\b.*\sor\s(?!not\b)", re.IGNORECASE)
 _VERSUS = r"\s(?:vs\.?|versus)\s"
 _LEAD_IN = re.compile(
@@ -34,8 +36,11 @@ def find_keyword(text: str, keywords: Iterable[str]) -> tuple[int, str] | None:
 def choose_mode(topic: str, formats: Sequence[Format]) -> tuple[str, str]:
     """The mode, and why."""
     found = {f.name: hit for f in formats if (hit := find_keyword(topic, f.keywords))}
-    if FALLBACK_MODE not in found and _YES_NO.match(topic):
-        if _EITHER_OR.match(topic):
+    # The question may follow a sentence that sets the scene.
+    asked = next((sentence for sentence in _SENTENCE_END.split(topic) if sentence.endswith("?")), "")
+    question = next(filter(_YES_NO.match, (topic, asked)), None)
+    if FALLBACK_MODE not in found and question:
+        if _EITHER_OR.match(question):
             return FALLBACK_MODE, "the topic asks for a choice"
         return YES_NO_MODE, "the topic is a yes/no question"
     if not found:
@@ -46,7 +51,7 @@ def choose_mode(topic: str, formats: Sequence[Format]) -> tuple[str, str]:
 
 def named_options(topic: str) -> tuple[str, ...]:
     """The options in "A vs B", "A, B or C" or "compare A and B"; none if the topic lists none."""
-    for sentence in re.split(r"(?<=[?!])\s+|(?<!vs)\.\s+|\n", topic[:1000]):
+    for sentence in _SENTENCE_END.split(topic[:1000]):
         if re.search(_VERSUS, sentence, re.IGNORECASE):
             separator = rf"{_VERSUS}|,\s"
         elif re.search(r"\sor\s(?!not\b)", sentence, re.IGNORECASE):
