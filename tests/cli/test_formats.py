@@ -377,6 +377,7 @@ def test_review_puts_the_decision_before_critics_and_links_it(ask, models):
     assert ran.code == 0
     assert other.name in ran.document("decisions.md")
     assert "Go ahead with it." in calls_for(models, "findings")[0].prefix
+    assert "has not begun" not in calls_for(models, "findings")[0].prefix
 
 
 def test_an_open_topic_is_explored_and_researched_and_only_real_sources_count(cli, shop, models):

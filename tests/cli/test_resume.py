@@ -251,6 +251,16 @@ def test_a_human_judges_ruling_is_the_decision(ask, cli, models, topic, ruling, 
     )
 
 
+def test_a_persons_ruling_outlives_a_speech_that_succeeds_late(ask, cli, models):
+    models.respond = Seats(speech=lambda call: "junk" if seat_of(call) == "con" else Seats())
+    waiting = ask(YES_NO, "--judge", "human", "-r", 1)
+    models.respond = Seats()
+
+    done = cli("resume", waiting.directory, "--rule", "No, it is not.", "--json")
+
+    assert (done.code, done.json["decision"]["choice"]) == (0, "con")
+
+
 def test_a_human_judge_rules_on_each_finding(cli, shop, models):
     models.respond = Seats(findings=lambda call: findings(claim(f"Seen by {seat_of(call)}")))
     waiting = cli("review", "--base", "main", "--judge", "human", "-n", 2, "--json")

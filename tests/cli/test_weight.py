@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.standins.models import CutOff, Refusal
 from tests.standins.seats import (
     Seats,
     calls_for,
@@ -47,12 +48,24 @@ def test_a_finding_is_not_cleared_by_a_guard_that_the_judge_invented(cli, shop, 
     [
         {"decision": lambda call: decision("pro")(call) | {"citations": [quote(), GUARD]}},
         {"speech": lambda call: speech(citations=[GUARD] if seat_of(call) == "con" else None)},
+        {"speech": speech(citations=[]), "decision": lambda call: decision("pro")(call) | {"citations": []}},
     ],
 )
-def test_a_question_that_gates_does_not_pass_on_invented_code(cli, shop, models, script):
+def test_a_question_that_gates_does_not_pass_without_real_evidence(cli, shop, models, script):
     models.respond = Seats(**script)
 
     assert cli(*REVIEW, "-m", "pro-con", "-r", 1).code == 3
+
+
+@pytest.mark.parametrize(("again", "code"), [([Refusal()], 3), ([CutOff(), findings(claim())], 1)])
+def test_a_claim_does_not_lose_its_second_chance_to_a_failed_answer(cli, shop, models, again, code):
+    security = Seats(findings=[findings(claim(citations=[GUARD]), claim("Untidy", severity="minor")), *again])
+    models.respond = Seats(
+        findings=lambda call: security if seat_of(call) == "security" else findings(),
+        ruling=lambda call: ruling(severity="minor" if "Untidy" in call.last else "major"),
+    )
+
+    assert cli(*REVIEW).code == code
 
 
 def test_in_a_review_a_proposer_cannot_verify_code_by_saying_it(cli, shop, models):

@@ -117,6 +117,10 @@ class Turn(Line):
     usage: Usage = Usage()
 
     @property
+    def by_person(self) -> bool:
+        return self.model.startswith("human:")
+
+    @property
     def verified(self) -> tuple[Citation, ...]:
         return tuple(citation for citation in self.citations if citation.verified)
 

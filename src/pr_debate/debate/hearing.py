@@ -86,7 +86,7 @@ def _rechecked(finding: Finding, turn: Turn) -> Finding:
         return finding
     if turn.answer.status == "fixed":
         # "Fixed" needs evidence: the accused code is gone, the judge quotes the fix, or a person says so.
-        if finding.outdated or turn.verified or turn.model.startswith("human:"):
+        if finding.outdated or turn.verified or turn.by_person:
             return finding.model_copy(update={"status": "fixed", "reasoning": turn.answer.reasoning})
         return finding
     current = tuple(citation for citation in turn.verified if citation.side == "head")

@@ -94,8 +94,9 @@ class State:
         self._require(fits and len(turn.citations) == len(turn.answer.quotes()))
         self._require(turn.speaker == key.seat and self.seats.keys() >= set(turn.to))
         self._require((turn.what is None) == (turn.answer.spoken() is None))
-        closed = any(isinstance(t.answer, Judgement | Summary) for t in self.about(self.closing_subject))
-        if closed and self.seats[key.seat].duty == "debater":
+        closing = [t for t in self.about(self.closing_subject) if isinstance(t.answer, Judgement | Summary)]
+        # A person who ruled in sight of the gap has had the last word.
+        if closing and self.seats[key.seat].duty == "debater" and not any(t.by_person for t in closing):
             self.closing_subject = f"{TOPIC}.{len(self.events)}"
         self.turns[key] = turn
         self._by_subject[key.subject] = (*self.about(key.subject), turn)

@@ -56,6 +56,11 @@ class Speaker:
             return self._failed(
                 f"it {did} on quotations that do not exist. Run again, or use a stronger model."
             )
+        groundless = not (citations or any(turn.verified for turn in self._task.seen))
+        if groundless and answer.kind == "decision" and self._prompter.state.started.gates:
+            return self._failed(
+                "neither it nor any speaker quoted evidence. Run again, or use stronger models."
+            )
         if isinstance(answer, Sources) and not self._sources:
             return self._failed("the web search returned no source, so the debate goes on without one.")
         model = str(self._task.seat.model)
@@ -101,8 +106,10 @@ class Speaker:
         if not misses:
             return answer, citations
         self._ask_to_quote_again(misses)
+        # Otherwise a refusal or a cut here would drop a claim from a turn that counts as finished.
+        at_stake = {self._soundness(claim)[0] for claim in claims} == {True, False}
         try:
-            answer = self._mended(answer, self._ask())
+            answer = self._mended(answer, self._insist() if at_stake else self._ask())
         except Unusable:
             return answer, citations
         return answer, self._check(answer.quotes())

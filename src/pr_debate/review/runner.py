@@ -188,7 +188,11 @@ class Runner:
     def _review_decision(self, debate: Debate, outcome: Outcome) -> None:
         if outcome.review and not (outcome.review.gaps or outcome.review.waits_for):
             return
-        decision = load.from_documents({"decisions.md": documents.render(outcome)["decisions.md"].encode()})
+        # The critics must not read, as a gap in the decision, that their own review is still owed.
+        alone = debate.state.copy()
+        alone.settings = alone.settings.model_copy(update={"review": False})
+        text = documents.render(conclude(alone))["decisions.md"]
+        decision = load.from_documents({"decisions.md": text.encode()})
         topic = (
             f"Review the decision in decisions.md, which was reached on this topic: {outcome.state.question}"
         )
