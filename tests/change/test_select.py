@@ -158,3 +158,13 @@ def test_entries_that_contradict_each_other_are_a_gap():
     change = load.from_diff((entry.format("evil") + entry.format("fine")).encode(), None)
     kept, (skipped,) = select(change, ignore=(), attributes=None, report_dir="r")
     assert (kept.files, skipped.gap) == ((), True)
+
+
+def test_two_files_that_end_under_one_name_are_a_gap():
+    diff = (
+        "diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-old\n+evil\n"
+        "diff --git a/y b/y\ndeleted file mode 100644\n--- a/y\n+++ /dev/null\n@@ -1 +0,0 @@\n-gone\n"
+        "diff --git a/x b/y\nsimilarity index 100%\nrename from x\nrename to y\n"
+    )
+    kept, (skipped,) = select(load.from_diff(diff.encode(), None), ignore=(), attributes=None, report_dir="r")
+    assert (kept.files, skipped.path, skipped.gap) == ((), "y", True)

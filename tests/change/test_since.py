@@ -12,6 +12,7 @@ def text(**edits):
 
 
 PULL = {"n10": "line 10\nguard", "n30": "thirty", "n50": ""}
+WHOLE = ["+guard", "+thirty", "-line 30", "-line 50"]
 UPSTREAM = {"n1": "up\nup\nline 1", "n32": "beside"}
 
 
@@ -54,7 +55,7 @@ def again(repo, opened):
         ({"a": text(**PULL | {"n50": "line 50"})}, {"a": ["+line 50"]}),
         ({"a": text(), "new": None}, {"a": ["+line 30", "+line 50", "-guard", "-thirty"], "new": ["-n"]}),
         ({"pic": b"\0\1"}, {"pic": []}),
-        ({"a": None, "moved": text(**PULL)}, {"moved": []}),
+        ({"a": None, "moved": text(**PULL)}, {"moved": WHOLE}),
     ],
     ids=["nothing", "push", "guard dropped", "guard moved", "line restored", "reverted", "binary", "renamed"],
 )
@@ -83,8 +84,8 @@ def test_a_merge_can_both_undo_the_base_branch_and_drop_a_guard(again):
     assert found == {"a": ["+line 12", "-fix", "-guard"]}
 
 
-def test_what_the_base_branch_took_over_or_renamed_does_not_return(again):
-    assert again({"b": text(**PULL)}, {"a": None, "b": text(), "new": "n\n"}) == {}
+def test_what_the_base_branch_took_over_does_not_return_but_a_renamed_file_is_read_again(again):
+    assert again({"b": text(**PULL)}, {"a": None, "b": text(), "new": "n\n"}) == {"b": WHOLE}
 
 
 def test_a_file_that_was_left_out_is_not_taken_for_reverted(repo, opened):
@@ -93,3 +94,13 @@ def test_a_file_that_was_left_out_is_not_taken_for_reverted(repo, opened):
     change = replace(load.from_commits(opened, base, repo.commit({"uv.lock": "3\n"})), files=())
     assert load.since(opened, change, base, old_head) == ()
     assert load.since(opened, change, base, "1" * 40) is None
+
+
+def test_code_that_was_left_out_is_read_when_a_push_brings_it_into_scope(repo, opened):
+    header, evil = "# Generated. Do not edit.\n", text(n50="evil")
+    base = repo.commit({"gen.py": header + text()})
+    old_head = repo.commit({"gen.py": header + evil, "vendor/a.py": "evil\n"})
+    head = repo.commit({"gen.py": evil, "vendor/a.py": None, "a.py": "evil\n"})
+    files = load.since(opened, load.from_commits(opened, base, head), base, old_head)
+    added = {file.path: [line.text for line in file.lines("+")] for file in files}
+    assert added == {"a.py": ["evil"], "gen.py": ["evil"]}

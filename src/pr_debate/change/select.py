@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -42,10 +43,13 @@ def select(
     """
     rules = _PathRules(ignore, Attributes(attributes), report_dir)
     kept, skipped = [], []
-    for history in histories(change.files):
-        if not (file := squash(history, change.head)):
+    files = [(history[-1].path, squash(history, change.head)) for history in histories(change.files)]
+    # All that follows knows a file by its path, so of two under one name only one would be read.
+    names = Counter(file.path for _, file in files if file)
+    for path, file in files:
+        if not file or names[file.path] > 1:
             fault = "the diff changes it more than once, in ways that do not fit; pass one diff of it"
-            skipped.append(Skipped(path=history[-1].path, reason=fault, gap=True))
+            skipped.append(Skipped(path=path, reason=fault, gap=True))
         elif reason := _excuse(change, file, rules):
             skipped.append(Skipped(path=file.path, reason=reason))
         elif isinstance(readable := _readable(change, file), str):
@@ -89,10 +93,10 @@ class _PathRules:
 
 
 def _excuse(change: Change, file: FileDiff, rules: _PathRules) -> str | None:
-    return rules.excuse(file) or (None if rules.wanted(file.path) else _content_excuse(change, file))
+    return rules.excuse(file) or (None if rules.wanted(file.path) else content_excuse(change, file))
 
 
-def _content_excuse(change: Change, file: FileDiff) -> str | None:
+def content_excuse(change: Change, file: FileDiff) -> str | None:
     """What the file is, if it was that already before this change."""
     source = file.old_path or file.path
     before: Snapshot = change.base

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from pr_debate.change.git import Repository
 from pr_debate.change.patch import LineMap, hunks_of
+from pr_debate.change.select import content_excuse
 from pr_debate.change.snapshot import GitSnapshot
 from pr_debate.change.store import compare
 from pr_debate.change.text import is_binary, narrow
@@ -30,9 +31,25 @@ def since(repo: Repository, change: Change, old_base: str, old_head: str) -> tup
     earlier = {file.path: file for file in repo.store.diff(versions.old_base.tree, versions.old_head.tree)}
     partners = versions.partners(change.files, earlier)
     paired = {file.path for file in partners.values()}
-    found = [versions.changed(partners[f.path], f) if f.path in partners else f for f in change.files]
+    then = replace(change, base=versions.old_base, head=versions.old_head)
+    found = [
+        versions.changed(old, file)
+        if (old := partners.get(file.path)) and _was_read(then, old, change, file)
+        else file
+        for file in change.files
+    ]
     found += [versions.taken_back(file) for path, file in earlier.items() if path not in paired]
     return tuple(file for file in found if file)
+
+
+def _was_read(then: Change, old: FileDiff, now: Change, file: FileDiff) -> bool:
+    """Whether it is sure that the last review read `old` if this one would read `file`.
+
+    Otherwise one push could add code where it is left out, and the next bring it into scope unread.
+    """
+    if (old.path, old.status, _mode_change(old)) != (file.path, file.status, _mode_change(file)):
+        return False
+    return not content_excuse(then, old) or bool(content_excuse(now, file))
 
 
 class _Versions:
@@ -55,16 +72,14 @@ class _Versions:
         return partners
 
     def changed(self, old: FileDiff, file: FileDiff) -> FileDiff | None:
-        moved = file.path != old.path and file.status != "modified"
-        reshaped = moved or (old.status, _mode_change(old)) != (file.status, _mode_change(file))
         if file.binary:
             same = self.old_head.entries.get(old.path) == self.head.entries.get(file.path)
-            return None if same and not reshaped else file
+            return None if same else file
         trace = self._trace(old, file)
         if (hunks := trace.subset()) is None:
             status = "modified" if file.status == "added" else file.status
             return replace(file, status=status, hunks=trace.edits(self.head.lines(file.path) or ()))
-        return replace(file, hunks=hunks) if hunks or reshaped else None
+        return replace(file, hunks=hunks) if hunks else None
 
     def taken_back(self, old: FileDiff) -> FileDiff | None:
         """What became of a file that the change no longer lists."""
