@@ -1,6 +1,6 @@
 import pytest
 
-from pr_debate.change.load import from_diff
+from pr_debate.change.load import from_diff, from_documents
 from pr_debate.discovery.citations import check, holds
 from pr_debate.discovery.excerpts import excerpts
 from pr_debate.discovery.types import Evidence
@@ -87,7 +87,9 @@ def test_content_does_matter(change, quote):
     assert citation.problem
 
 
-@pytest.mark.parametrize("path", [f"b/{PATH}", f"./{PATH}", f"/{PATH}", "pay.py", f"`{PATH}:28`", "E3"])
+@pytest.mark.parametrize(
+    "path", [f"b/{PATH}", f"/work/shop/{PATH}", f"./{PATH}", f"/{PATH}", "pay.py", f"`{PATH}:28`", "E3"]
+)
 def test_a_stray_path_is_understood(change, path):
     assert place(check(path, "return pay(amount)", None, change, EVIDENCE)) == (PATH, "head", 29, 29)
 
@@ -106,6 +108,28 @@ def test_the_hint_and_then_the_change_pick_among_equals(change):
     assert check(PATH, "audit(order)", None, change, []).line == 27
     hinted = check(PATH, "audit(order)", 4, change, [])
     assert (hinted.line, hinted.in_diff) == (2, False)
+
+
+def test_the_hint_picks_a_removed_line_over_its_twin_but_not_over_its_rewriting(change, change_of):
+    dropped = change_of({PATH: BEFORE}, {PATH: BEFORE.replace("audit(order)\n    if", "if")})
+    assert place(check(PATH, "audit(order)", 26, dropped, [])) == (PATH, "base", 27, 27)
+    assert place(check(PATH, "audit(order)", 2, dropped, [])) == (PATH, "head", 2, 2)
+    assert place(check(PATH, "amount = order", 30, change, [])) == (PATH, "head", 28, 28)
+
+
+def test_a_line_that_only_an_earlier_push_had_is_placed_where_it_stood(change):
+    shown = "29-|    limit(amount)\n30-|    audit(order)\n29 |    return pay(amount)"
+    evidence = [Evidence(id="E1", kind="hunk", path=PATH, text=shown, start=29, end=29)]
+    assert place(check(PATH, "limit(amount)", None, change, evidence)) == (PATH, "head", 29, 29)
+    assert place(check(PATH, "audit(order)", 30, change, evidence)) == (PATH, "head", 29, 29)
+    assert not check(PATH, "limit(total)", None, change, evidence).verified
+
+
+def test_a_diff_of_several_commits_is_cited_by_its_net_change():
+    newer = "diff --git a/a b/a\nindex 2222222..3333333\n--- a/a\n+++ b/a\n@@ -1 +1,2 @@\n+top\n evil\n"
+    older = "diff --git a/a b/a\nindex 1111111..2222222\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-old\n+evil\n"
+    change = from_diff((newer + older).encode(), None)
+    assert [check("a", quote, None, change, []).line for quote in ("top", "evil", "old")] == [1, 2, 1]
 
 
 @pytest.mark.parametrize(
@@ -182,3 +206,10 @@ def test_excerpts_keep_the_cited_lines_within_any_limit(change_of, limit):
     assert [item.path for item in found] == ["b.py", "a.py"]
     assert all("302+|    value_300" in item.text for item in found)
     assert sum(len(item.text) for item in found) <= limit
+
+
+@pytest.mark.parametrize(("padding", "quote"), [(" ", "start(); steal()"), ("x;", "steal()")])
+def test_padding_does_not_push_the_accused_code_out_of_an_excerpt(padding, quote):
+    change = from_documents({"a.js": f"start();{padding * 3000}steal()\n".encode()})
+    (item,) = excerpts([check("a.js", quote, None, change, [])], change, 9000)
+    assert item.text.endswith("steal()")

@@ -83,6 +83,25 @@ def test_other_text_is_reached_by_changed_names_in_both_directions(change_of):
     assert set(related(change_of(before, after))) == {"report.sql", "db.go", "conf/schema.json"}
 
 
+def test_names_that_are_no_plain_definition_lead_to_their_users(change_of):
+    # For each file: its text, the name that it loses, and the file that still uses the name.
+    cases = {
+        "user.py": ("def touch(self):\n    self.{} = 1\n", "last_seen", "a.py"),
+        "user.rb": ("scope :{}, all\n", "not_banned", "b.rb"),
+        "lib.js": ("module.exports = {{ {} }};\n", "fmtDate", "c.js"),
+        "rx.ts": ("export const {} = of(1);\n", "userList$", "d.ts"),
+        "input.js": ('getInput("{}");\n', "api-url", "e.yml"),
+        "store.go": ("package p\nfunc {}() {{}}\n", "New", "f.go"),
+        "app.yml": ("{}: 5\n", "pool-size", "g.js"),
+        "schema.sql": ("  {} TEXT,\n", "email", "h.py"),
+    }
+    before = {path: text.format(name) for path, (text, name, _) in cases.items()}
+    before |= {user: f"use(x.{name})\n" for _, name, user in cases.values()}
+    change = change_of(before, {path: text.format("other") for path, (text, _, _) in cases.items()})
+    found = discover(change, part_chars=100_000, compact=False)
+    assert {item.path for item in (*found.evidence, *found.parts[0].leads)} == set(before)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "user", "line"),
     [

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from pr_debate.change.load import from_diff
 from pr_debate.change.types import Skipped, Source
 from pr_debate.discovery.gather import discover
 from tests.discovery.changes import KEY_LINE, PRIVATE_KEY, diff_only, filler, make_change
@@ -111,8 +112,17 @@ def test_with_only_a_diff_its_hunks_are_the_evidence():
         "10 |first()\n11-|old_call()\n11+|new_call()",
         "50 |far()\n51+|away()\n52 |last()",
     ]
-    assert "Only the diff" in discovery.notes[0]
+    assert "no repository that it fits" in discovery.notes[0]
     assert list(discovery.skipped) == skipped
+
+
+def test_a_copy_and_its_edited_source_both_show_their_removed_lines():
+    diff = (
+        "diff --git a/m b/c\ncopy from m\ncopy to c\n--- a/m\n+++ b/c\n@@ -9 +9 @@\n-nine\n+copy\n"
+        "diff --git a/m b/m\n--- a/m\n+++ b/m\n@@ -1 +1 @@\n-one\n+source\n"
+    )
+    evidence = discover(from_diff(diff.encode(), None), part_chars=5000, compact=False).evidence
+    assert {item.text for item in evidence} == {"9-|nine\n9+|copy", "1-|one\n1+|source"}
 
 
 def test_audited_files_carry_no_marks(change_of):

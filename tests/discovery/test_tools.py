@@ -53,7 +53,8 @@ def test_a_key_is_masked_even_when_one_line_of_it_is_asked_for(change):
 def test_listing_folds_a_large_tree(change):
     assert "many/ (210 files)" in run(change, "list_files", under="").split("\n")
     assert "Cut" in run(change, "list_files", under="many")
-    assert run(change, "list_files", under="*.py") == "big.py\nsrc/a.py"
+    for glob in ("*.py", "**/*.py"):
+        assert run(change, "list_files", under=glob) == "big.py\nsrc/a.py"
 
 
 @pytest.mark.parametrize(

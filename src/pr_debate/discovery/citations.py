@@ -9,7 +9,7 @@ from pr_debate.change.types import Change, FileDiff, Line, Side
 from pr_debate.discovery import paths
 from pr_debate.discovery.quotes import Match, Reading, Text, readings
 from pr_debate.discovery.types import Citation, Evidence
-from pr_debate.discovery.view import GAP, View, adjacent, clip, view_of
+from pr_debate.discovery.view import GAP, View, adjacent, clip, rows_in, view_of
 from pr_debate.redact import redact
 
 _LONGEST_QUOTE = 20_000
@@ -34,10 +34,10 @@ def check(path: str, quote: str, hint: int | None, change: Change, evidence: Seq
     for item in texts:
         if cited := _cite_text(item, quote, options):
             return cited
-    if found := paths.resolve(path, change):
+    if found := paths.resolve(path, change) or (None if texts else paths.within(path, change)):
         view = view_of(change)
         for each in filter(None, (view.renamed_to(found), found)):
-            file = _File(view, each)
+            file = _File(view, each, evidence)
             if place := file.place(options, hint):
                 return file.cite(quote, *place)
         file = _File(view, view.renamed_to(found) or found)
@@ -68,8 +68,9 @@ def holds(citation: Citation, change: Change) -> Citation | None:
 class _File:
     """Both versions of one file, by its name at the head."""
 
-    def __init__(self, view: View, path: str) -> None:
+    def __init__(self, view: View, path: str, evidence: Sequence[Evidence] = ()) -> None:
         self.path = path
+        self._shown = [item.text for item in evidence if item.kind == "hunk" and item.path == path]
         self._view = view
         self._diff = view.files.get(path) or FileDiff(path, "modified")
         self._removals = {line.old for line in self._diff.lines("-")}
@@ -87,14 +88,18 @@ class _File:
         """The best match of the most literal reading that has any."""
         for text, marks in options:
             found: dict[Side, list[Match]] = {"head": self.head.find(text), "base": []}
-            if marks == {"-"} or not found["head"]:
+            if marks == {"-"} or not found["head"] or (hint and not marks and self._removals):
                 found["base"] = self.base.find(text)
             removed = [match for match in found["base"] if self._removed(match)]
+            if found["head"] and removed and marks != {"-"}:
+                return self._either(found["head"], removed, hint)
+            if hint and found["head"] and not removed:
+                found["head"] += self._withdrawn(text)
             choices: list[tuple[Side, list[Match]]] = [("base", removed), *found.items()]
             for side, matches in choices:
                 if matches:
                     return side, self._best(side, matches, hint)
-            if mixed := self._mixed(text):
+            if mixed := self._mixed(text) or self._withdrawn(text):
                 return "head", self._best("head", mixed, hint)
         return None
 
@@ -113,16 +118,15 @@ class _File:
         text = self.head if side == "head" else self.base
         code = text.code(match)
         firsts = [copy.first for copy in text.copies(code)]
-        ends = {match.first + 1, match.last + 1}
         return Citation(
             path=self.path,
             quote=quote,
             verified=True,
             side=side,
-            line=min(ends),
-            end=max(ends),
+            line=match.first + 1,
+            end=match.last + 1,
             code=code,
-            in_diff=any(ends <= {_number(line, side) for line in hunk.lines} for hunk in self._diff.hunks),
+            in_diff=self._hunk(side, match) is not None,
             copies=max(1, len(firsts)),
             nth=firsts.index(match.first) if match.first in firsts else 0,
         )
@@ -142,11 +146,42 @@ class _File:
                 matches.append(Match(kept[0], kept[-1], whole))
         return matches
 
-    def _best(self, side: Side, matches: Sequence[Match], hint: int | None) -> Match:
-        def off(match: Match) -> int:
-            return max(0, match.first + 1 - hint, hint - match.last - 1) if hint else 0
+    def _withdrawn(self, text: str) -> list[Match]:
+        """Where lines stood that one push added and a later one removed, as a re-review shows them."""
+        gone = {line.text.strip() for line in self._diff.lines("-")}
+        matches = []
+        for rows in map(rows_in, self._shown):
+            if not any(row.mark == "-" and row.text.strip() not in gone for row in rows):
+                continue
+            for first, last, _ in Text([row.text for row in rows]).find(text):
+                if any(row.mark == "-" for row in rows[first : last + 1]):
+                    nearby = (*rows[first:], *reversed(rows[:first]))
+                    places = [row.new - 1 for row in nearby if row.new and row.text.strip()]
+                    matches += [Match(place, place, False) for place in places[:1]]
+        return matches
 
-        return min(matches, key=lambda match: (off(match), self._distance(side, match), not match.whole))
+    def _either(
+        self, kept: Sequence[Match], removed: Sequence[Match], hint: int | None
+    ) -> tuple[Side, Match]:
+        """A removed guard often has twins that remain. But a line that was rewritten counts as it is now."""
+        head, base = self._best("head", kept, hint), self._best("base", removed, hint)
+        rewritten = not self._distance("head", head) and self._hunk("head", head) == self._hunk("base", base)
+        if not rewritten and self._rank("base", base, hint) < self._rank("head", head, hint):
+            return "base", base
+        return "head", head
+
+    def _best(self, side: Side, matches: Sequence[Match], hint: int | None) -> Match:
+        return min(matches, key=lambda match: self._rank(side, match, hint))
+
+    def _rank(self, side: Side, match: Match, hint: int | None) -> tuple[int, float, bool]:
+        off = max(0, match.first + 1 - hint, hint - match.last - 1) if hint else 0
+        return off, self._distance(side, match), not match.whole
+
+    def _hunk(self, side: Side, match: Match) -> int | None:
+        """The index of the hunk that holds all of the match."""
+        ends = {match.first + 1, match.last + 1}
+        hunks = enumerate(self._diff.hunks)
+        return next((at for at, hunk in hunks if ends <= {_number(line, side) for line in hunk.lines}), None)
 
     def _removed(self, match: Match) -> bool:
         return any(index + 1 in self._removals for index in range(match.first, match.last + 1))

@@ -1,15 +1,29 @@
 """The code that a hearing gets for a finding, in place of the whole change."""
 
+import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from pr_debate.change.types import Change
+from pr_debate.change.types import Change, Line
 from pr_debate.discovery import syntax
+from pr_debate.discovery.quotes import column
 from pr_debate.discovery.types import Citation, Evidence
-from pr_debate.discovery.view import GAP, LINE_CHARS, View, adjacent, clip, extent, gutter, render, view_of
+from pr_debate.discovery.view import (
+    CUT,
+    GAP,
+    LINE_CHARS,
+    View,
+    adjacent,
+    clip,
+    extent,
+    gutter,
+    render,
+    view_of,
+)
 
 _NEARBY = 12  # lines either side, where no definition is short enough to show whole
 _SHORTEST = 120  # characters; less than this shows nothing of use
+_PADDING = re.compile(r"\s{40,}")
 
 
 def excerpts(citations: Sequence[Citation], change: Change, max_chars: int) -> list[Evidence]:
@@ -66,6 +80,9 @@ class _Sheet:
         if not inside:
             return None
         first, last = inside[0], inside[-1]
+        for index in inside:
+            if index not in self.chosen and LINE_CHARS < self._line_chars < len(self._rows[index].text):
+                self._rows[index] = self._from_quote(self._rows[index], citation.quote)
         low, high, heading = first - _NEARBY, last + _NEARBY, []
         # A removed line is shown amid what took its place.
         place = next((row.new for row in self._rows[first:] if row.new), 0)
@@ -79,6 +96,12 @@ class _Sheet:
         up, down = range(first - 1, max(low, 0) - 1, -1), range(last + 1, min(high + 1, len(self._rows)))
         outwards = [index for pair in zip_longest(up, down) for index in pair if index is not None]
         return list(range(first, last + 1)), outwards[:4] + heading + outwards[4:]
+
+    def _from_quote(self, row: Line, quote: str) -> Line:
+        """A long line is cut around the quotation, or padding would hide the accused code from its judge."""
+        text = _PADDING.sub(" ", row.text)
+        start = column(text, quote) - self._line_chars // 2
+        return row._replace(text=CUT + text[start:] if start > 0 else text)
 
     def take(self, indexes: Sequence[int], room: int) -> int:
         """Chooses rows for as long as they fit, and returns the characters that they add."""

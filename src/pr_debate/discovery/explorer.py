@@ -78,7 +78,11 @@ class Explorer:
             origin = self._files[path]
             places = list(self._ranking.of_file(origin))
             for name in origin.names:
-                if name.word in words or name.tie in (Tie.OWNER, Tie.RESHAPED, Tie.MOVED):
+                if words.issuperset(WORD.findall(name.word)) or name.tie in (
+                    Tie.OWNER,
+                    Tie.RESHAPED,
+                    Tie.MOVED,
+                ):
                     places += self._ranking.of_name(origin, name, shown)
             standing = parts.standing(path) ** 0.5
             # Falling scores keep one busy file from taking the room of all the others.

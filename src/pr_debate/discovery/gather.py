@@ -18,7 +18,10 @@ _CONTEXT_FLOOR = 12_000
 _WIDENING_SHARE = 0.5  # of the context; the explorer gets what is left
 _CHANGE_SHARE = 0.8  # of a part, so that the explorer has room in each
 
-_NO_REPOSITORY = "Only {} could be read: there is no repository, so no other code was searched."
+_ONLY_FILES = "Only the given files could be read: no repository holds them, so no other code was searched."
+_ONLY_DIFF = (
+    "Only the diff could be read: no repository that it fits was at hand, so no other code was searched."
+)
 
 
 def discover(change: Change, *, part_chars: int, compact: bool, skipped: Sequence[Skipped] = ()) -> Discovery:
@@ -28,11 +31,7 @@ def discover(change: Change, *, part_chars: int, compact: bool, skipped: Sequenc
     diff_size = sum(map(_diff_size, change.files))
     context = max(_CONTEXT_FLOOR, int(diff_size * _CONTEXT_SHARE))
     files = _read(change, style, int(context * _WIDENING_SHARE))
-    notes = (
-        [_NO_REPOSITORY.format("the diff" if style.marks else "the given files")]
-        if files and not change.has_repository
-        else []
-    )
+    notes = [_ONLY_DIFF if style.marks else _ONLY_FILES] if files and not change.has_repository else []
     if compact:
         batches = [
             [exhibit] for file in sorted(files, key=lambda file: -file.risk) for exhibit in file.exhibits

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import islice
 from typing import NamedTuple
 
 from pr_debate.change.types import FileDiff
 from pr_debate.discovery import paths, syntax
 from pr_debate.discovery.syntax import Definition, Outline
-from pr_debate.discovery.view import LINE_CHARS, View
+from pr_debate.discovery.view import LINE_CHARS, Lines, View
 
 WORD = re.compile(r"[^\W\d]\w*")
 SEARCHABLE = re.compile(r"\w+(?:-\w+)*")  # a word, or a file's stem such as `user-store`
@@ -18,9 +19,16 @@ _COMPOUND = re.compile(r"[^\W_][_-]+[^\W_]|[a-z][A-Z]")
 _REFERENCE = re.compile(r"\b[A-Z]\w+|\b[^\W\d]\w*(?=!?\(|<\w|::)|(?:(?<=\.)|(?<=->))[^\W\d]\w*")
 _STRING = re.compile(r"\"[^\"]*\"|'[^']*'")
 _KEY_STRING = re.compile(r"(?<=[\"'])[\w.:/-]+(?=[\"'])")  # a string that is a name, not a sentence
+_SYMBOL = re.compile(r"(?<![\w:]):(\w+)")  # Ruby's
+_ATTRIBUTE = re.compile(r"(?:\bself\.|\bthis(?:\.|->)|@)(\w+) *(?::[^=\n]+)?=(?!=)")
+_EXPORTS = re.compile(r"^(?:module\.exports = |export )\{(.*)\}", re.MULTILINE)
+_DASHED = re.compile(r"[^\W\d]\w*(?:-\w+)+")
+# What a line of configuration or of a schema declares: `pool-size: 5`, `mail.host=a`, `email TEXT`.
+_DECLARED = re.compile(r"^[ \t\"'`.-]*+([\w.-]++)[\"'`]?(?: *[:=({]| +[A-Z])", re.MULTILINE)
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]*\w\.[A-Za-z]\w{0,9}(?![\w(])")
 _CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "new")
 _OPENING_LINES = 60
+_MOST_LOST = 10  # names, in one file
 # Keywords, and what is so common in every code base that finding it says nothing.
 _COMMONPLACE = """
     __init__ self this super new init main constructor initialize def func function if elif for while switch
@@ -92,22 +100,32 @@ def reach(view: View, file: FileDiff, outline: Outline) -> Reach:
         code = _STRING.sub('""', now)
         arrived = {name.word for name in names if name.tie is Tie.ADDED}
         names += [Name(word, Tie.CALLED) for word in _REFERENCE.findall(code) if word not in arrived]
-        now_keys, then_keys = (" ".join(_KEY_STRING.findall(text)) for text in (now, then))
+        now_keys, then_keys = (_keys(text, file.path) for text in (now, then))
+        declared = _DASHED.findall(then_keys)
     else:
         now_keys, then_keys = now, then
+        declared = SEARCHABLE.findall(" ".join(_DECLARED.findall(then)))
     if not paths.is_prose(file.path):
         keys = set(WORD.findall(now_keys)), set(WORD.findall(then_keys))
         # In code only a name that comes or goes is news; in configuration, a new value is too.
         news = keys[0] ^ keys[1] if syntax.family(file.path) else keys[0] | keys[1]
         names += [Name(word, Tie.KEY) for word in sorted(news) if is_distinctive(word)]
-    useful = (name for name in names if len(name.word) > 2 and name.word.lower() not in _EVERYWHERE)
+        names += [Name(word, Tie.KEY) for word in _lost(declared, head)]
+    useful = [name for name in names if len(name.word) > 2 and name.word.lower() not in _EVERYWHERE]
+    # With a capital, as in Go's `New` or `List`, it is the project's own, if a weak clue.
+    useful += [
+        name._replace(tie=Tie.RESHAPED)
+        for name in names
+        if name.tie in BREAKING and name.word.istitle() and name.word.lower() in _EVERYWHERE
+    ]
     # A word keeps only its strongest tie, so that no place is counted twice for it.
     strongest: dict[str, Name] = {}
     for name in sorted(useful, key=lambda name: (-name.tie.weight, not is_distinctive(name.word))):
         strongest.setdefault(name.word, name)
     return Reach(
         path=file.path,
-        names=list(strongest.values()),
+        # To a search, `$` is no part of a word.
+        names=[name._replace(word=name.word.strip("$") or name.word) for name in strongest.values()],
         files=list(dict.fromkeys(_FILE_NAME.findall(f"{now}\n{then}"))),
         words=frozenset(WORD.findall(f"{now}\n{then}")),
         imports=frozenset(
@@ -118,6 +136,20 @@ def reach(view: View, file: FileDiff, outline: Outline) -> Reach:
 
 def _code(lines: dict[int, str]) -> str:
     return "\n".join(text[:LINE_CHARS] for text in lines.values() if not COMMENT.match(text))
+
+
+def _keys(code: str, path: str) -> str:
+    """The names that code gives without a definition: strings, symbols, attributes and exports."""
+    patterns = (_KEY_STRING, _ATTRIBUTE, _SYMBOL if syntax.family(path) == "ruby" else _EXPORTS)
+    return " ".join(key for pattern in patterns for key in pattern.findall(code))
+
+
+def _lost(words: Sequence[str], head: Lines) -> list[str]:
+    """The words that a surviving file no longer has. Even a plain one is then worth a search."""
+    text = "\n".join(filter(None, head)) if words else ""
+    kept = set(SEARCHABLE.findall(text))
+    lost = (word for word in dict.fromkeys(words) if text and word not in kept and WORD.match(word))
+    return list(islice(lost, _MOST_LOST))
 
 
 def _touched(outline: Outline, lines: dict[int, str]) -> list[Definition]:

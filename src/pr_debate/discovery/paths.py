@@ -37,6 +37,13 @@ def resolve(given: str, change: Change) -> str | None:
     return None
 
 
+def within(given: str, change: Change) -> str | None:
+    """The longest end of `given` that is a file, as when it begins with the folder of a checkout."""
+    known = {*change.head.paths(), *change.base.paths()}
+    parts = re.split(r"[/\\]", split_line(given)[0][-1000:])
+    return next((path for at in range(len(parts)) if (path := "/".join(parts[at:])) in known), None)
+
+
 def no_such_file(given: str, change: Change) -> str:
     """Says so, with the nearest real paths."""
     path = split_line(given)[0][:300]

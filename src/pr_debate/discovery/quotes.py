@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from pr_debate.discovery.view import CUT, Lines
@@ -41,6 +41,15 @@ def readings(quote: str) -> list[Reading]:
     lines = [line.removesuffix(CUT) for line in texts[-1].split("\n") if not line.startswith("@@ -")]
     found += [_without(prefix, lines) for prefix in _PREFIXES]
     return [reading for reading in dict.fromkeys(found) if any(char.isalnum() for char in reading.text)]
+
+
+def column(line: str, quote: str) -> int:
+    """Where in `line` a quotation begins; 0 if it is not there."""
+    spaced = _spaced(line) + " "
+    for reading in readings(quote):
+        if (at := spaced.find(_spaced(reading.text.strip().split("\n")[0]) + " ")) >= 0:
+            return next(islice(_TOKEN.finditer(line), spaced.count(" ", 0, at), None)).start()
+    return 0
 
 
 def _without(prefix: re.Pattern[str], lines: Iterable[str]) -> Reading:

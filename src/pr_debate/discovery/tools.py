@@ -171,7 +171,8 @@ def _list_files(change: Change, under: str, side: Side) -> str:
         files = [
             prefix + name + (f" ({n} files)" if name.endswith("/") else "") for name, n in entries.items()
         ]
-    files = files or [path for path in change.side(side).paths() if fnmatchcase(path, under)]
+    glob = under.replace("**/", "*")  # to fnmatch, `**/` needs at least one folder
+    files = files or [path for path in change.side(side).paths() if fnmatchcase(path, glob)]
     if not files:
         return f"No file at the {side}" + (f" is under `{under}`." if under else ".")
     return redact(_bounded(files, _ENTRIES, "Narrow `under`."))

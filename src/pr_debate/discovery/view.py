@@ -1,10 +1,12 @@
 """The code of a change as a model may see it: masked, numbered and marked."""
 
+import re
 import weakref
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from pr_debate.change.types import Change, Line, Side
+from pr_debate.change.series import histories, squash
+from pr_debate.change.types import Change, FileDiff, Line, Side
 from pr_debate.redact import redact
 
 Lines = Sequence[str | None]  # line N at index N - 1; None where only a diff is known
@@ -13,14 +15,18 @@ GAP = "..."
 CUT = " [line cut]"
 LINE_CHARS = 400  # an unchanged line is cut here
 _CACHED_FILES = 128
+_ROW = re.compile(r"^(\d{1,9})([ +-])\|(.*)", re.MULTILINE)
 
 
 class View:
     """The one way to a change's text, so that evidence, tools and citations agree on what is masked."""
 
     def __init__(self, change: Change) -> None:
-        self.files = {file.path: file for file in change.files}
-        self._sources = {file.old_path or file.path: file for file in change.files if file.status != "added"}
+        self.files = {file.path: file for file in _net(change)}
+        self._sources: dict[str, list[FileDiff]] = {}  # copies share one
+        for file in self.files.values():
+            if file.status != "added":
+                self._sources.setdefault(file.old_path or file.path, []).append(file)
         self._audit = change.source.kind == "files"
         self._base, self._head = change.base, change.head
         self.lines = lru_cache(_CACHED_FILES)(self._masked)
@@ -30,8 +36,7 @@ class View:
         return (file and file.old_path) or path
 
     def renamed_to(self, path: str) -> str | None:
-        file = self._sources.get(path)
-        return file.path if file and file.status == "renamed" else None
+        return next((file.path for file in self._sources.get(path, ()) if file.status == "renamed"), None)
 
     def before(self, path: str) -> Lines | None:
         """The base version of a file, by its name at the head."""
@@ -72,8 +77,8 @@ class View:
         known = (self._head if side == "head" else self._base).lines(path)
         lines = list(known or ())
         # The hunks have the last word, so that every changed line is shown whatever the snapshot holds.
-        file = (self.files if side == "head" else self._sources).get(path)
-        for hunk in file.hunks if file else ():
+        files = [self.files.get(path)] if side == "head" else self._sources.get(path, ())
+        for hunk in (hunk for file in files if file for hunk in file.hunks):
             for line in hunk.lines:
                 if number := line.new if side == "head" else line.old:
                     if number > len(lines):
@@ -86,6 +91,14 @@ class View:
         if masked == text:
             return lines
         return [None if old is None else new for old, new in zip(lines, masked.split("\n"), strict=True)]
+
+
+def _net(change: Change) -> Sequence[FileDiff]:
+    """One entry for each file. In a diff of several commits, each is numbered against its own commit."""
+    sources = [file.old_path or file.path for file in change.files if file.status not in ("added", "copied")]
+    if len({file.path for file in change.files}) == len(change.files) and len(set(sources)) == len(sources):
+        return change.files
+    return [squash(history, change.head) or history[-1] for history in histories(change.files)]
 
 
 _views: dict[int, View] = {}
@@ -103,6 +116,14 @@ def view_of(change: Change) -> View:
 def gutter(row: Line) -> str:
     """`12+|` and `12 |` count lines of the head, `12-|` lines of the base."""
     return f"{row.new or row.old}{row.mark}|"
+
+
+def rows_in(text: str) -> list[Line]:
+    """The rows of an exhibit, read back from their gutter."""
+    return [
+        Line(mark, int(number), None, rest) if mark == "-" else Line(mark, None, int(number), rest)
+        for number, mark, rest in _ROW.findall(text)
+    ]
 
 
 def clip(text: str, limit: int = LINE_CHARS) -> str:
