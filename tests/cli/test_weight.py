@@ -19,6 +19,7 @@ from tests.standins.seats import (
 )
 
 REVIEW = ("review", "--base", "main", "--json", "-n", 2)
+THE_QUESTION = quote("introduces no security or correctness defect", "topic")
 GUARD = quote("name = escape(name)")
 
 
@@ -49,6 +50,10 @@ def test_a_finding_is_not_cleared_by_a_guard_that_the_judge_invented(cli, shop, 
         {"decision": lambda call: decision("pro")(call) | {"citations": [quote(), GUARD]}},
         {"speech": lambda call: speech(citations=[GUARD] if seat_of(call) == "con" else None)},
         {"speech": speech(citations=[]), "decision": lambda call: decision("pro")(call) | {"citations": []}},
+        {
+            "speech": speech(citations=[THE_QUESTION]),
+            "decision": lambda call: decision("pro")(call) | {"citations": [THE_QUESTION]},
+        },
     ],
 )
 def test_a_question_that_gates_does_not_pass_without_real_evidence(cli, shop, models, script):

@@ -110,9 +110,12 @@ def test_the_hint_and_then_the_change_pick_among_equals(change):
     assert (hinted.line, hinted.in_diff) == (2, False)
 
 
-def test_the_hint_picks_a_removed_line_over_its_twin_but_not_over_its_rewriting(change, change_of):
+def test_the_hint_or_nearness_picks_a_removed_line_over_its_twin_but_not_over_its_rewriting(
+    change, change_of
+):
     dropped = change_of({PATH: BEFORE}, {PATH: BEFORE.replace("audit(order)\n    if", "if")})
     assert place(check(PATH, "audit(order)", 26, dropped, [])) == (PATH, "base", 27, 27)
+    assert place(check(PATH, "audit(order)", None, dropped, [])) == (PATH, "base", 27, 27)
     assert place(check(PATH, "audit(order)", 2, dropped, [])) == (PATH, "head", 2, 2)
     assert place(check(PATH, "amount = order", 30, change, [])) == (PATH, "head", 28, 28)
 

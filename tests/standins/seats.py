@@ -60,9 +60,10 @@ def quote(text=UNSAFE, path=USERS, line=None):
 
 
 def evidence(call):
-    """A true quotation of whatever the call is about: the topic, the injection, or else the finding."""
+    """A true quotation of what the call is about: a topic's change, the topic, or else the finding."""
     if topic := re.search(r'kind="topic">\n(?:E\d+ topic\n)?(.+)', call.text):
-        return quote(topic[1], "topic")
+        added = re.search(r'kind="hunk">\nE\d+ (\S+).*\n(?:[^<].*\n)*? *\d+\+\|(.*\w.*)', call.text)
+        return quote(added[2], added[1]) if added else quote(topic[1], "topic")
     cited = re.search(r"^Verified, (.+?)(?::\d+.*)?:\n(.+)", call.text, re.MULTILINE)
     return quote(cited[2], cited[1]) if cited else quote()
 

@@ -13,11 +13,12 @@ def oldest_first(files: Sequence[FileDiff]) -> Sequence[FileDiff]:
     seen: dict[str, tuple[str, str]] = {}
     for file in files:
         if file.blobs:
-            if earlier := seen.get(file.path):
+            names = (file.path, file.old_path or file.path)
+            if earlier := seen.get(names[0]) or seen.get(names[1]):
                 follows, precedes = earlier[1] == file.blobs[0], earlier[0] == file.blobs[1]
                 if follows != precedes:
                     return files if follows else files[::-1]
-            seen[file.path] = file.blobs
+            seen |= dict.fromkeys(names, file.blobs)
     return files
 
 

@@ -75,7 +75,7 @@ class GitSnapshot:
         except GitTimeoutError as error:
             raise ValueError(search.TOO_SLOW) from error
         except GitError as error:
-            if "pcre2_match failed" in error.detail:
+            if "pcre2_" in error.detail and "match failed" in error.detail:
                 raise ValueError(search.TOO_SLOW) from error
             raise ValueError(f"The search failed: {error.detail[-200:]}") from error
 

@@ -8,6 +8,7 @@ from argparse import (
     Namespace,
     RawDescriptionHelpFormatter,
 )
+from functools import cache
 from typing import Any
 
 from pr_debate import __version__
@@ -44,6 +45,7 @@ def settings_in(args: Namespace) -> dict[str, Any]:
     return {key: value for key, value in (given | repeated | whole).items() if value is not None}
 
 
+@cache
 def parser() -> ArgumentParser:
     top = ArgumentParser(
         prog="pr-debate",

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
+from pr_debate.debate import grounds
 from pr_debate.debate.answers import Answer, Claim, Findings, Quote, Sources
 from pr_debate.debate.budget import LimitReached
 from pr_debate.debate.caller import Caller
@@ -33,7 +34,7 @@ class Speaker:
 
     def __init__(self, task: Task, prompter: Prompter, caller: Caller) -> None:
         self._task, self._prompter, self._caller = task, prompter, caller
-        self._change = prompter.change
+        self._change, self._gates = prompter.change, prompter.state.started.gates
         self._steps = 0
         self._sources: list[WebSource] = []
 
@@ -44,23 +45,12 @@ class Speaker:
             return self._failed(str(limit)).model_copy(update={"limit": True, "needs_usd": limit.needs_usd})
         except DebateError as error:
             return self._failed(str(error))
-        invented = not any(citation.verified for citation in citations)
-        if invented and isinstance(answer, Findings) and answer.findings:
-            claims = tuple(claims_of(self._task.seat.name, answer, citations))
-            failed = self._failed(
-                "none of its quotations match what it was given. Run again, or use a stronger model."
+        if lack := grounds.lacking(self._task, answer, citations, gates=self._gates):
+            claims = (
+                claims_of(self._task.seat.name, answer, citations) if isinstance(answer, Findings) else ()
             )
-            return failed.model_copy(update={"claims": claims})
-        if self._rests_on_invention(answer, citations):
-            did = "ruled" if self._task.seat.duty == "judge" else "argued"
-            return self._failed(
-                f"it {did} on quotations that do not exist. Run again, or use a stronger model."
-            )
-        groundless = not (citations or any(turn.verified for turn in self._task.seen))
-        if groundless and answer.kind == "decision" and self._prompter.state.started.gates:
-            return self._failed(
-                "neither it nor any speaker quoted evidence. Run again, or use stronger models."
-            )
+            failed = self._failed(f"{lack} Run again, or use a stronger model.")
+            return failed.model_copy(update={"claims": tuple(claims)})
         if isinstance(answer, Sources) and not self._sources:
             return self._failed("the web search returned no source, so the debate goes on without one.")
         model = str(self._task.seat.model)
@@ -68,18 +58,6 @@ class Speaker:
         return record(
             self._prompter.state, self._task, answer, model, citations, evidence, self._caller.usage
         )
-
-    def _rests_on_invention(self, answer: Answer, citations: Sequence[Citation]) -> bool:
-        """Whether going on could let invented code settle the matter."""
-        misses, gates = (
-            sum(not citation.verified for citation in citations),
-            self._prompter.state.started.gates,
-        )
-        if self._task.seat.duty != "judge":
-            # Where speeches gate, a side that counts for nothing hands the other a pass.
-            return gates and answer.kind == "speech" and 0 < misses == len(citations)
-        clears = gates and getattr(answer, "status", "") not in ("confirmed", "disputed", "open")
-        return misses > 0 and (clears or misses == len(citations))
 
     def _failed(self, cause: str) -> Failed:
         return Failed(key=self._task.key, cause=cause, usage=self._caller.usage)
@@ -118,8 +96,8 @@ class Speaker:
         """A critic may mend its quotations, but cannot lose or soften a claim by answering again."""
         if not (isinstance(first, Findings) and isinstance(second, Findings)):
             # Where a miss fails the turn, leaving out every quotation must not get round that.
-            evades = not second.quotes() and self._rests_on_invention(first, self._check(first.quotes()))
-            return first if evades else second
+            failing = grounds.invented(self._task, first, self._check(first.quotes()), gates=self._gates)
+            return first if failing and not second.quotes() else second
         by_title = {claim.title: claim for claim in second.findings}
         titles = {claim.title for claim in first.findings}
         new = [claim for claim in second.findings if claim.title not in titles]
@@ -211,7 +189,7 @@ class Speaker:
             found = excerpts([c for c in citations if c.verified and c.side], self._change, _EXPLORED_CHARS)
             return [item.model_copy(update={"why": f"found by the {seat}"}) for item in found]
         # In a review, a speaker could otherwise make code "verified" by saying it.
-        if answer.kind == "speech" and self._task.phase.exhibit and not self._prompter.state.started.gates:
+        if answer.kind == "speech" and self._task.phase.exhibit and not self._gates:
             text = cap(answer.argument)
             return [Evidence(id="", kind="document", path=self._task.phase.name, text=text, why=f"by {seat}")]
         return []

@@ -88,7 +88,7 @@ class _File:
         """The best match of the most literal reading that has any."""
         for text, marks in options:
             found: dict[Side, list[Match]] = {"head": self.head.find(text), "base": []}
-            if marks == {"-"} or not found["head"] or (hint and not marks and self._removals):
+            if marks == {"-"} or not found["head"] or (not marks and self._removals):
                 found["base"] = self.base.find(text)
             removed = [match for match in found["base"] if self._removed(match)]
             if found["head"] and removed and marks != {"-"}:
@@ -244,4 +244,4 @@ def _advice(path: str, options: Sequence[Reading], texts: Sequence[Text]) -> str
         if (index := text.nearest(wrong[0])) is not None:
             nearest = clip(text.code(Match(index, index, True)).strip(), 200)
             return f"{problem} Copy the text exactly. The nearest line is {index + 1}: `{nearest}`"
-    return f"{problem} Nothing there is like it: check the path, or drop the claim."
+    return f"{problem} Nothing there is like it: check the path, or quote other code."
