@@ -62,6 +62,8 @@ def protect(environ: Mapping[str, str]) -> None:
 
 def redact(text: str) -> str:
     """`text` with credentials masked and every line break kept, so line numbers still hold."""
+    if len(text) < _SHORTEST_SECRET:  # as most strings of a log are
+        return text
     for secret in _own:
         text = text.replace(secret, MASK)
     for pattern in _CREDENTIALS:

@@ -24,17 +24,17 @@ class Repository:
     """Names and history are looked up in the repository itself; content is read through `store`."""
 
     def __init__(self, git: Git, *, fetches: bool = False) -> None:
-        def path(*query: str) -> Path:
-            return (git.directory / git.text("rev-parse", *query)).resolve()
-
-        answers = git.text("rev-parse", "--is-inside-work-tree", "--show-object-format").split()
-        self.has_work_tree = answers[0] == "true"
-        self.root = path("--show-toplevel" if self.has_work_tree else "--git-dir")
-        self._objects = path("--git-path", "objects")
-        self.store = Store(self._objects, answers[1])
+        # A path may hold a line break, so only the last answer of a call can be one.
+        queries = ("--is-inside-work-tree", "--show-object-format", "--git-path", "objects")
+        inside, object_format, objects = git.text("rev-parse", *queries).split("\n", 2)
+        self.has_work_tree = inside == "true"
+        top = git.text("rev-parse", "--show-toplevel" if self.has_work_tree else "--git-dir")
+        self.root, self._objects = (git.directory / top).resolve(), (git.directory / objects).resolve()
+        self.store = Store(self._objects, object_format)
         self.git = replace(git, directory=self.root)
         self._remote = Remote(self.git) if fetches else None
         self._snapshots: dict[str, GitSnapshot] = {}
+        self._peeled: dict[tuple[str, str], str] = {}  # by object id and kind; unlike a name, an id stays put
         self._foreign = hasattr(os, "geteuid") and self._objects.stat().st_uid != os.geteuid()
         if self._foreign or not os.access(self._objects, os.W_OK):
             self.git = self.git.using(GIT_OBJECT_DIRECTORY=str(self.store.directory / "objects"))
@@ -96,8 +96,15 @@ class Repository:
         """The id of the commit or tree that `ref` names, if it names one."""
         if not ref or ref.startswith("-") or "\0" in ref:
             return None
+        if known := self._peeled.get((ref, kind)):
+            return known
         found = self.git.text("rev-parse", "--verify", "--quiet", f"{ref}^{{{kind}}}", ok=(0, 1, 128))
-        return found if OBJECT_ID.fullmatch(found) else None
+        if not OBJECT_ID.fullmatch(found):
+            return None
+        self._peeled[found, kind] = found
+        if len(ref) == len(found) and OBJECT_ID.fullmatch(ref):
+            self._peeled[ref, kind] = found
+        return found
 
     def merge_base(self, a: str, b: str) -> str:
         tips = self.resolve(a), self.resolve(b)

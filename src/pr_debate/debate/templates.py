@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from types import CodeType
 
@@ -79,7 +80,12 @@ def environment(team: Mapping[str, str], tag: str = "") -> ImmutableSandboxedEnv
 
 
 def names(team: Mapping[str, str]) -> set[str]:
-    return {*team, *(file.relative_to(_BUILT_IN).as_posix() for file in _BUILT_IN.rglob("*.j2"))}
+    return {*team, *_built_in()}
+
+
+@cache
+def _built_in() -> list[str]:
+    return [file.relative_to(_BUILT_IN).as_posix() for file in _BUILT_IN.rglob("*.j2")]
 
 
 def check(text: str, source: str, team: Mapping[str, str]) -> None:
