@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,11 +17,12 @@ _OUTSIDE = ("ANTHROPIC_", "OPENAI_", "COMPATIBLE_", "GITHUB_", "GH_", "INPUT_", 
 
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch):
-    """No test can reach a real service with the developer's keys, or waits out a real back-off."""
+    """No test can reach a real service with the developer's keys, or waits for a back-off or the disk."""
     for name in [name for name in os.environ if name.startswith(_OUTSIDE)]:
         monkeypatch.delenv(name)
     for name, value in GIT_ENV.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     monkeypatch.setattr(caller, "BACKOFF_SECONDS", (0, 0, 0))
     monkeypatch.setattr(remote, "BACKOFF_SECONDS", (0, 0))
 
@@ -38,13 +40,19 @@ def models(monkeypatch, tmp_path):
     assert not server.refused
 
 
-@pytest.fixture
-def shop(tmp_path, monkeypatch):
-    """The current directory: a repository whose branch `feature` brings in an SQL injection."""
-    repo = Repo(tmp_path / "shop")
+@pytest.fixture(scope="session")
+def _first_shop(tmp_path_factory):
+    repo = Repo(tmp_path_factory.mktemp("shop"))
     repo.commit(PROJECT, "Start the shop")
     repo.git("checkout", "-q", "-b", "feature")
     repo.commit(CHANGE, "Tidy the query, which is perfectly safe")
+    return repo.path
+
+
+@pytest.fixture
+def shop(_first_shop, tmp_path, monkeypatch):
+    """The current directory: a repository whose branch `feature` brings in an SQL injection."""
+    repo = Repo(shutil.copytree(_first_shop, tmp_path / "shop"))
     monkeypatch.chdir(repo.path)
     return repo
 

@@ -11,6 +11,8 @@ GIT_ENV = {
     "GIT_AUTHOR_EMAIL": "test@example.invalid",
     "GIT_COMMITTER_NAME": "test",
     "GIT_COMMITTER_EMAIL": "test@example.invalid",
+    # Housekeeping and flushes are much of the time that git takes on tiny repositories.
+    "GIT_CONFIG_PARAMETERS": "'maintenance.auto=false' 'core.fsync=none'",
 }
 
 
@@ -18,7 +20,10 @@ class Repo:
     def __init__(self, path):
         self.path = Path(path)
         self.path.mkdir(parents=True, exist_ok=True)
-        self.git("init", "-q", "-b", "main")
+        if not (self.path / ".git").exists():
+            self.git("init", "-q", "--template=", "-b", "main")
+            for folder in ("hooks", "info"):
+                (self.path / ".git" / folder).mkdir()
 
     def git(self, *args):
         done = subprocess.run(["git", *args], cwd=self.path, env=os.environ | GIT_ENV, capture_output=True)

@@ -29,6 +29,8 @@ class BareRepo:
 
     def resolve(self, name):
         """The id that `name` stands for, or None."""
+        if re.fullmatch(r"refs(/[\w-]+)+", name) and (loose := self.path / name).is_file():  # saves a process
+            return loose.read_text().strip()
         return self.run("rev-parse", "-q", "--verify", f"{name}^{{object}}").stdout.decode().strip() or None
 
     def is_ancestor(self, older, newer):
