@@ -9,8 +9,10 @@ MODELS := $(if $(and $(ANTHROPIC_API_KEY),$(OPENAI_API_KEY)),hosted,local)
 .PHONY: test test-embedded lint review docs bench eval lock clean
 .DELETE_ON_ERROR:
 
+# Tests often wait for git, so one worker more than there are cores keeps those busy.
+WORKERS = $(shell "$(PYTHON)" -c "import os; print(min(os.cpu_count() + 1, 16))")
 test: .venv-test/ready
-	.venv-test/bin/pytest -n auto $(ARGS)
+	.venv-test/bin/pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 test-embedded: .venv-embedded/ready
 	.venv-embedded/bin/pytest -m "" tests/models/test_local.py $(ARGS)

@@ -121,3 +121,13 @@ def hub(shop, models, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(Transport, "back_off", lambda self, attempt: None)
     with GitHubServer() as github:
         yield Hub(github, shop, models, cli, tmp_path)
+
+
+@pytest.fixture
+def direct_git(hub, tmp_path, monkeypatch):
+    """Git fetches from the stand-in's repository without HTTP, which is a third of a run's time."""
+    config = tmp_path / "gitconfig"
+    config.write_text(
+        f'[url "{hub.github.bare.path.as_uri()}"]\ninsteadOf = {hub.github.repository_url}.git\n'
+    )
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))

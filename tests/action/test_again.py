@@ -28,6 +28,8 @@ from tests.standins.seats import (
     seat_of,
 )
 
+pytestmark = pytest.mark.usefixtures("direct_git")
+
 LEDGER = ".debate/reports/pr-1/ledger.json"
 NOTES = {"app/notes.py": "NOTES = []\n"}
 QUESTION = '[[questions]]\npaths = "app/users.py"\nquestion = "Does it keep existing rows?"\nexpect = "yes"\n'

@@ -24,6 +24,8 @@ from tests.standins.seats import (
     seat_of,
 )
 
+pytestmark = pytest.mark.usefixtures("direct_git")
+
 CLEAR = claim(
     "A missing user gives None", [quote("return dict(row) if row else None")], "minor", "correctness"
 )

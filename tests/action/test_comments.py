@@ -6,6 +6,8 @@ from tests.standins import events
 from tests.standins.models import HttpError
 from tests.standins.seats import Seats, claim, findings, quote, seat_of
 
+pytestmark = pytest.mark.usefixtures("direct_git")
+
 
 @pytest.mark.parametrize(
     "body", ["Looks good", "/debatey", "> /debate", "Try /debate", "    /debate", "```\n/debate\n```"]
