@@ -53,11 +53,16 @@ def _pairs(value: Any) -> Any:
     return value
 
 
+def anchored(pattern: str) -> str:
+    """Reads a shell's `./app` as gitignore's `/app`."""
+    return re.sub(r"^(!?)\./", r"\1/", pattern)
+
+
 def _pattern(pattern: str) -> str:
     import pathspec
 
     # As typed, each of these is a valid pattern that matches nothing, which would switch a rule off unseen.
-    pattern = re.sub(r"^(!?)\./", r"\1/", pattern.lstrip())
+    pattern = anchored(pattern.lstrip())
     if re.search(r"\\\w|\w\\\*", pattern):
         raise ValueError(f"`{pattern}` has a backslash; part folders with `/` on every system")
     if re.search(r"\{[^}]*(,|$)", pattern):

@@ -125,7 +125,7 @@ def hub(shop, models, cli, tmp_path, monkeypatch):
 
 @pytest.fixture
 def direct_git(hub, tmp_path, monkeypatch):
-    """Git fetches from the stand-in's repository without HTTP, which is a third of a run's time."""
+    """Git fetches from the stand-in's repository without HTTP, which saves several processes a fetch."""
     config = tmp_path / "gitconfig"
     config.write_text(
         f'[url "{hub.github.bare.path.as_uri()}"]\ninsteadOf = {hub.github.repository_url}.git\n'

@@ -1,6 +1,5 @@
 """Every way to get a `Change`."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from pr_debate.change import patch, trees
@@ -16,6 +15,7 @@ from pr_debate.change.text import decode, is_binary, narrow, split_lines
 from pr_debate.change.types import Change, FileDiff, Hunk, Line, Source
 from pr_debate.change.unwrap import unwrap
 from pr_debate.errors import UsageError
+from pr_debate.settings import anchored
 
 __all__ = [
     "from_commits",
@@ -129,7 +129,7 @@ def _sides(repo: Repository, files: Sequence[FileDiff]) -> tuple[str | None, str
 
 def _chosen(repo: Repository, source: Source) -> tuple[FileDiff, ...]:
     snapshot = repo.snapshot(source.head or "HEAD")
-    patterns = ["*" if p in (".", "./") else re.sub(r"^(!?)\./", r"\1/", p) for p in source.paths]
+    patterns = ["*" if p in (".", "./") else anchored(p) for p in source.paths]
     # A name such as app/[id].ts is meant literally.
     paths = [path for path in snapshot.paths() if path in source.paths or matches(patterns, path)]
     # One mistyped name among several would leave its files unread without a word.

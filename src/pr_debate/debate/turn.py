@@ -9,6 +9,7 @@ from pr_debate.debate.budget import LimitReached
 from pr_debate.debate.caller import Caller
 from pr_debate.debate.docket import claims_of
 from pr_debate.debate.events import TOPIC, Failed, Turn
+from pr_debate.debate.findings import Finding
 from pr_debate.debate.prompts import Prompter
 from pr_debate.debate.schedule import Task, parties
 from pr_debate.debate.schema import Unusable
@@ -46,11 +47,8 @@ class Speaker:
         except DebateError as error:
             return self._failed(str(error))
         if lack := grounds.lacking(self._task, answer, citations, gates=self._gates):
-            claims = (
-                claims_of(self._task.seat.name, answer, citations) if isinstance(answer, Findings) else ()
-            )
             failed = self._failed(f"{lack} Run again, or use a stronger model.")
-            return failed.model_copy(update={"claims": tuple(claims)})
+            return failed.model_copy(update={"claims": self._claims(answer, citations)})
         if isinstance(answer, Sources) and not self._sources:
             return self._failed("the web search returned no source, so the debate goes on without one.")
         model = str(self._task.seat.model)
@@ -58,6 +56,12 @@ class Speaker:
         return record(
             self._prompter.state, self._task, answer, model, citations, evidence, self._caller.usage
         )
+
+    def _claims(self, answer: Answer, citations: Sequence[Citation]) -> tuple[Finding, ...]:
+        """A critic's claims, each citing only what verified."""
+        if not isinstance(answer, Findings):
+            return ()
+        return tuple(claims_of(self._task.seat.name, answer, citations))
 
     def _failed(self, cause: str) -> Failed:
         return Failed(key=self._task.key, cause=cause, usage=self._caller.usage)
@@ -85,18 +89,18 @@ class Speaker:
             return answer, citations
         self._ask_to_quote_again(misses)
         # Otherwise a refusal or a cut here would drop a claim from a turn that counts as finished.
-        at_stake = {self._soundness(claim)[0] for claim in claims} == {True, False}
+        at_stake = {bool(claim.citations) for claim in self._claims(answer, citations)} == {True, False}
         try:
-            answer = self._mended(answer, self._insist() if at_stake else self._ask())
+            answer = self._mended(answer, citations, self._insist() if at_stake else self._ask())
         except Unusable:
             return answer, citations
         return answer, self._check(answer.quotes())
 
-    def _mended(self, first: Answer, second: Answer) -> Answer:
+    def _mended(self, first: Answer, citations: Sequence[Citation], second: Answer) -> Answer:
         """A critic may mend its quotations, but cannot lose or soften a claim by answering again."""
         if not (isinstance(first, Findings) and isinstance(second, Findings)):
             # Where a miss fails the turn, leaving out every quotation must not get round that.
-            failing = grounds.invented(self._task, first, self._check(first.quotes()), gates=self._gates)
+            failing = grounds.invented(self._task, first, citations, gates=self._gates)
             return first if failing and not second.quotes() else second
         by_title = {claim.title: claim for claim in second.findings}
         titles = {claim.title for claim in first.findings}
