@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pr_debate.change import remote
-from pr_debate.debate import caller
+from pr_debate.change.git import remote
+from pr_debate.debate.engine import caller
 from tests.repos import GIT_ENV, Repo
 from tests.standins.models import ModelServer
 from tests.standins.seats import CHANGE, PROJECT, Seats

@@ -8,7 +8,7 @@ import pytest
 
 from docs.generate import pages
 from pr_debate.cli.arguments import parser, settings_in
-from pr_debate.debate.templates import VARIABLES
+from pr_debate.debate.prompting.templates import VARIABLES
 from pr_debate.settings import Settings, read_toml
 
 ROOT = Path(__file__).parents[1]

@@ -9,9 +9,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from pr_debate.change import load, trees
-from pr_debate.change.git import Repository
-from pr_debate.change.process import Git, GitError
+from pr_debate.change import load
+from pr_debate.change.git import trees
+from pr_debate.change.git.process import Git, GitError
+from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Change, Source
 from pr_debate.errors import UsageError
 from pr_debate.record import Record

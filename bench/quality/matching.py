@@ -7,11 +7,11 @@ from pathlib import Path
 
 from bench.cases import Label
 from pr_debate.change.types import Change
-from pr_debate.debate.budget import Budget
-from pr_debate.debate.caller import Caller, Switchboard
-from pr_debate.debate.findings import Finding
-from pr_debate.debate.format import RECHECK
-from pr_debate.debate.templates import fence
+from pr_debate.debate.engine.budget import Budget
+from pr_debate.debate.engine.caller import Caller, Switchboard
+from pr_debate.debate.findings.finding import Finding
+from pr_debate.debate.formats.format import RECHECK
+from pr_debate.debate.prompting.templates import fence
 from pr_debate.discovery.view import positions, view_of
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.models import lineup

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from bench.quality.trials import SOLO, Trial
 from pr_debate import debate
-from pr_debate.change.git import Repository
+from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Change
-from pr_debate.debate.events import Ended, Event, Failed, Started, Turn
-from pr_debate.debate.log import LOG_NAME, Log
+from pr_debate.debate.engine.events import Ended, Event, Failed, Started, Turn
+from pr_debate.debate.engine.log import LOG_NAME, Log
+from pr_debate.debate.engine.schedule import schedule
+from pr_debate.debate.engine.state import State, fold
 from pr_debate.debate.outcome import Outcome, conclude
-from pr_debate.debate.schedule import schedule
-from pr_debate.debate.state import State, fold
 from pr_debate.errors import UsageError
 from pr_debate.models import lineup
 from pr_debate.models.base import Usage

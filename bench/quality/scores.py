@@ -10,8 +10,8 @@ from bench.quality.matching import Matches, paired
 from bench.quality.run import cut_short
 from bench.quality.trials import Kind, Trial
 from pr_debate.debate.answers import Judgement, Ruling
-from pr_debate.debate.events import Failed
-from pr_debate.debate.findings import rank
+from pr_debate.debate.engine.events import Failed
+from pr_debate.debate.findings.finding import rank
 from pr_debate.debate.outcome import Outcome
 from pr_debate.models.base import Usage
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from bench.cases import Case, Clones, Place
 from bench.speed.samples import Sample, borrow, in_scope
 from pr_debate.change import load
-from pr_debate.change.git import Repository
-from pr_debate.change.process import Git
+from pr_debate.change.git.process import Git
+from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Change, Source
 from pr_debate.discovery.gather import discover
 from pr_debate.discovery.types import Discovery

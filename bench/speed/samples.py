@@ -11,8 +11,8 @@ from typing import NamedTuple
 from unidiff import PatchSet
 
 from pr_debate.change import load
-from pr_debate.change.git import Repository
-from pr_debate.change.process import Git, GitError
+from pr_debate.change.git.process import Git, GitError
+from pr_debate.change.git.repository import Repository
 from pr_debate.change.rules import left_out_by_path
 from pr_debate.change.select import select
 from pr_debate.errors import UsageError

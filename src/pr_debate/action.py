@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from pr_debate import redact
-from pr_debate.change.git import Repository
+from pr_debate.change.git.repository import Repository
 from pr_debate.errors import DebateError
 from pr_debate.github import audit, events, pulls, types
 from pr_debate.github.api import GitHub

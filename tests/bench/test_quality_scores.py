@@ -7,7 +7,7 @@ from bench.quality import plot
 from bench.quality.matching import by_place, paired
 from bench.quality.scores import Accuracy, Effort, Share, accuracy
 from pr_debate.change import load
-from pr_debate.debate.findings import Finding
+from pr_debate.debate.findings.finding import Finding
 from pr_debate.discovery.types import Citation
 from pr_debate.models.base import Usage
 

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from pr_debate.change.git import Repository
+from pr_debate.change.git.repository import Repository
 from tests.repos import Repo
 
 

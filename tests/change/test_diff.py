@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pr_debate.change import limits
-from pr_debate.change.diff import describe, read_diff
+from pr_debate.change.diff.parse import describe, read_diff
 from pr_debate.change.limits import read_limited
 from pr_debate.errors import UsageError
 from tests.repos import GIT_ENV

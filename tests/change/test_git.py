@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from pr_debate.change import load
-from pr_debate.change.git import Repository
+from pr_debate.change.git.repository import Repository
 from pr_debate.errors import DebateError, UsageError
 from tests.repos import GIT_ENV, Repo
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from pr_debate.change import load
-from pr_debate.change.diff import read_diff
+from pr_debate.change.diff.parse import read_diff
 from pr_debate.change.types import Source
 from pr_debate.errors import UsageError
 

@@ -3,8 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from pr_debate.change import limits, load, store
-from pr_debate.change.git import Repository
+from pr_debate.change import limits, load
+from pr_debate.change.git import store
+from pr_debate.change.git.repository import Repository
 from tests.repos import Repo
 
 FILES = {

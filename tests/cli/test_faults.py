@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from pr_debate.debate import engine
+from pr_debate.debate.engine import loop
 from pr_debate.models.transport import Transport
 from tests.standins.models import CutOff, Drop, Hang, HttpError, Overflow, Refusal, Retired, UseTool
 from tests.standins.seats import (
@@ -150,7 +150,7 @@ def test_a_call_that_outlives_its_timeout_leaves_time_to_judge_and_is_counted(re
     review()
     post = Transport.post
     monkeypatch.setattr(Transport, "post", lambda line, path, body, _, read: post(line, path, body, 60, read))
-    monkeypatch.setattr(engine, "_GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(loop, "_GRACE_SECONDS", 0.1)
     slow = Seats(findings=["junk", Hang()])
     models.respond = Seats(findings=lambda call: findings(claim()) if seat_of(call) == "security" else slow)
 

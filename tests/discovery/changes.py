@@ -1,6 +1,6 @@
 """Changes to discover, from real repositories."""
 
-from pr_debate.change.git import Repository
+from pr_debate.change.git.repository import Repository
 from pr_debate.change.load import from_commits, from_diff
 from tests.repos import Repo
 

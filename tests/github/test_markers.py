@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pr_debate.debate.findings import Finding
+from pr_debate.debate.findings.finding import Finding
 from pr_debate.github import markers
 from pr_debate.review.ledger import Ledger, Reviewed, read_ledger
 

@@ -154,7 +154,8 @@ def test_a_declaration_cannot_relabel_a_known_model():
 def test_choosing_and_connecting_load_no_sdk():
     code = f"""
 import sys
-from pr_debate.models.lineup import choose, connect
+from pr_debate.models.lineup import choose
+from pr_debate.models.lineup import connect
 from pr_debate.settings import Settings
 lineup = choose(Settings(), {A | B}, embedded_fallback=True)
 for spec in (*lineup.debaters, lineup.judge):

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from pr_debate.change import load
-from pr_debate.change.git import Repository
-from pr_debate.debate.events import Origin
-from pr_debate.review import again
+from pr_debate.change.git.repository import Repository
+from pr_debate.debate.engine.events import Origin
+from pr_debate.review import rereview
 from pr_debate.review.ledger import Reviewed, ledger_of
 from pr_debate.review.plan import Job
 from pr_debate.review.runner import Runner
@@ -152,14 +152,14 @@ class Court:
         return self.hold(self.job(topic, load.no_change(None), **{"web": False} | settings), script)
 
     def amend(self, how, earlier, name, plea, script=None):
-        """`how` is `again.appeal` or `again.dismiss`."""
+        """`how` is `rereview.appeal` or `rereview.dismiss`."""
         return self.hold(how(self.job(), _ledger(earlier), name, plea), script)
 
     def push(self, earlier, files, script=None):
         self.repo.commit(files)
         job = self.job()
         return self.hold(
-            again.rereview(job, self.repository, _ledger(earlier), _of(job.change.source)), script
+            rereview.rereview(job, self.repository, _ledger(earlier), _of(job.change.source)), script
         )
 
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from pr_debate.change import load
-from pr_debate.debate.events import Origin
-from pr_debate.debate.findings import Plea
+from pr_debate.debate.engine.events import Origin
+from pr_debate.debate.findings.finding import Plea
 from pr_debate.report import comments
-from pr_debate.review import again
+from pr_debate.review import rereview
 from tests.report.debates import ORIGIN, REPORT_URL, Court, four_findings, steady, with_findings
 from tests.report.rendered import Page
 from tests.standins import seats
@@ -92,7 +92,7 @@ def test_a_standing_question_links_to_its_debate(court):
 
 
 def test_after_a_dismissal_it_still_covers_the_whole_pull_request(court, reviewed):
-    outcome = court.amend(again.dismiss, reviewed, "F1", PLEA)
+    outcome = court.amend(rereview.dismiss, reviewed, "F1", PLEA)
     text = summary(outcome)
     assert "| F2 | **major** |" in text
     assert "2 files reviewed, 1 skipped · no model was called" in text
@@ -111,7 +111,7 @@ def test_after_a_dismissal_it_still_covers_the_whole_pull_request(court, reviewe
     ],
 )
 def test_the_reply_to_an_appeal(court, reviewed, judge, reply):
-    outcome = court.amend(again.appeal, reviewed, "F1", PLEA, Seats(ruling=judge))
+    outcome = court.amend(rereview.appeal, reviewed, "F1", PLEA, Seats(ruling=judge))
     assert reply in Page(comments.ruling(next(f for f in outcome.findings if f.id == "F1"))).text
 
 

@@ -4,7 +4,7 @@ import shlex
 import pytest
 from rich.console import Console
 
-from pr_debate.debate.estimate import Estimate
+from pr_debate.debate.engine.estimate import Estimate
 from pr_debate.models.base import Usage
 from pr_debate.report import terminal
 from tests.report.debates import steady

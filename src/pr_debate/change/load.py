@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from pr_debate.change import patch, trees
-from pr_debate.change.diff import parse, read_diff
-from pr_debate.change.git import Repository
+from pr_debate.change.diff import patch
+from pr_debate.change.diff.names import quote
+from pr_debate.change.diff.parse import parse, read_diff
+from pr_debate.change.diff.series import oldest_first
+from pr_debate.change.diff.shown import ShownSnapshot
+from pr_debate.change.diff.unwrap import unwrap
+from pr_debate.change.git import trees
+from pr_debate.change.git.repository import Repository
 from pr_debate.change.limits import check_size
-from pr_debate.change.names import quote
 from pr_debate.change.patterns import matches
-from pr_debate.change.series import oldest_first
-from pr_debate.change.shown import ShownSnapshot
 from pr_debate.change.since import since
 from pr_debate.change.text import decode, is_binary, narrow, split_lines
 from pr_debate.change.types import Change, FileDiff, Hunk, Line, Source
-from pr_debate.change.unwrap import unwrap
 from pr_debate.errors import UsageError
 from pr_debate.settings import anchored
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pr_debate.change.names import unquote
+from pr_debate.change.diff.names import unquote
 from pr_debate.change.text import split_lines
 
 _LOCK_FILES = frozenset(

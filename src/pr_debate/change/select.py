@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pr_debate.change.diff.series import histories, squash
+from pr_debate.change.git.store import compare
 from pr_debate.change.limits import MAX_FILE_BYTES, MEGABYTE
 from pr_debate.change.patterns import decide
 from pr_debate.change.rules import Attributes, left_out_by_path
-from pr_debate.change.series import histories, squash
-from pr_debate.change.store import compare
 from pr_debate.change.text import decode, is_binary, narrow
 from pr_debate.change.types import SUBMODULE, SYMLINK, Change, FileDiff, Skipped, Snapshot
 from pr_debate.errors import UsageError

@@ -8,11 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pr_debate.change.git import Repository
-from pr_debate.change.patch import LineMap, hunks_of
+from pr_debate.change.diff.patch import LineMap, hunks_of
+from pr_debate.change.git.repository import Repository
+from pr_debate.change.git.snapshot import GitSnapshot
+from pr_debate.change.git.store import compare
 from pr_debate.change.select import content_excuse
-from pr_debate.change.snapshot import GitSnapshot
-from pr_debate.change.store import compare
 from pr_debate.change.text import is_binary, narrow
 from pr_debate.change.types import Change, FileDiff, Hunk, Line
 

@@ -6,16 +6,16 @@ from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
-from pr_debate.change.diff import describe
-from pr_debate.change.git import Repository
+from pr_debate.change.diff.parse import describe
+from pr_debate.change.git.repository import Repository
 from pr_debate.cli import interview
 from pr_debate.cli.arguments import settings_in
 from pr_debate.cli.output import Progress, Screen, from_here, print_json, print_result
 from pr_debate.cli.subject import open_subject, repository, team_of
-from pr_debate.debate.estimate import estimate
-from pr_debate.debate.log import LOG_NAME, Log
-from pr_debate.debate.people import Misheard, Word
-from pr_debate.debate.state import State, fold
+from pr_debate.debate.engine.estimate import estimate
+from pr_debate.debate.engine.log import LOG_NAME, Log
+from pr_debate.debate.engine.people import Misheard, Word
+from pr_debate.debate.engine.state import State, fold
 from pr_debate.errors import UsageError
 from pr_debate.report import terminal
 from pr_debate.review import runner as running

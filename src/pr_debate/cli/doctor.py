@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from rich.text import Text
 
-from pr_debate.change.git import Repository
+from pr_debate.change.git.repository import Repository
 from pr_debate.cli.output import Screen
 from pr_debate.cli.subject import repository, team_of
 from pr_debate.errors import DebateError, UsageError

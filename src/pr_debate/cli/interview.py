@@ -7,10 +7,10 @@ from typing import TypeVar
 from rich.console import Console
 from rich.text import Text
 
-from pr_debate.debate import people
+from pr_debate.debate.engine import people
+from pr_debate.debate.engine.people import Action, Word
+from pr_debate.debate.engine.state import State
 from pr_debate.debate.outcome import Outcome
-from pr_debate.debate.people import Action, Word
-from pr_debate.debate.state import State
 from pr_debate.errors import UsageError
 from pr_debate.report import sanitize, terminal
 from pr_debate.review.plan import Job

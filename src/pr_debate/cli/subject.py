@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pr_debate.change import load
-from pr_debate.change.git import Repository
+from pr_debate.change.git.repository import Repository
 from pr_debate.change.limits import read_limited
 from pr_debate.change.types import Change
 from pr_debate.cli.arguments import readable, settings_in

@@ -1,9 +1,9 @@
 """What a debate on a topic decided."""
 
-from pr_debate.debate import rounds
 from pr_debate.debate.answers import UNDECIDED, Judgement
-from pr_debate.debate.schedule import decision_orders
-from pr_debate.debate.state import State
+from pr_debate.debate.engine import rounds
+from pr_debate.debate.engine.schedule import decision_orders
+from pr_debate.debate.engine.state import State
 from pr_debate.record import Record
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from pr_debate.debate.answers import Answer, Findings
-from pr_debate.debate.events import TOPIC
-from pr_debate.debate.schedule import Task
+from pr_debate.debate.engine.events import TOPIC
+from pr_debate.debate.engine.schedule import Task
 from pr_debate.discovery.types import Citation
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from pr_debate.change.types import Skipped
-from pr_debate.debate import docket, hearing
 from pr_debate.debate.answers import Findings, Summary
 from pr_debate.debate.decision import Decision, decide
-from pr_debate.debate.events import TOPIC, Failed, Linked
-from pr_debate.debate.findings import Finding, Standing, Status, rank
-from pr_debate.debate.schedule import Step, Wait, schedule
-from pr_debate.debate.state import State
+from pr_debate.debate.engine.events import TOPIC, Failed, Linked
+from pr_debate.debate.engine.schedule import Step, Wait, schedule
+from pr_debate.debate.engine.state import State
+from pr_debate.debate.findings import docket, hearing
+from pr_debate.debate.findings.finding import Finding, Standing, Status, rank
 from pr_debate.settings import Verdict
 
 EXIT_CODES: dict[Verdict, int] = {

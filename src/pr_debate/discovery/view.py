@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from pr_debate.change.series import histories, squash
+from pr_debate.change.diff.series import histories, squash
 from pr_debate.change.types import Change, FileDiff, Line, Side
 from pr_debate.redact import redact
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pr_debate.change import load
-from pr_debate.change.git import Repository
+from pr_debate.change.git.repository import Repository
 from pr_debate.change.patterns import matches
-from pr_debate.debate.docket import waiting_claims
-from pr_debate.debate.events import Origin, Started
-from pr_debate.debate.findings import Finding
+from pr_debate.debate.engine.events import Origin, Started
+from pr_debate.debate.findings.docket import waiting_claims
+from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.outcome import Outcome
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.github import alerts, markers

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pr_debate.debate.people import Action
-from pr_debate.debate.topic import REVIEW_MODE
+from pr_debate.debate.engine.people import Action
+from pr_debate.debate.formats.topic import REVIEW_MODE
 from pr_debate.errors import UsageError
 from pr_debate.review.team import Team
 from pr_debate.settings import MAX_TOPIC_CHARS, Settings, key_name, nearest

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from pr_debate.debate.findings import Finding
+from pr_debate.debate.findings.finding import Finding
 from pr_debate.github import markers
 from pr_debate.github.api import GitHub
 from pr_debate.github.types import InlineComment, Thread

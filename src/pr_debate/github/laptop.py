@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from pr_debate.change.git import Repository
+from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Source
-from pr_debate.debate.events import Origin
+from pr_debate.debate.engine.events import Origin
 from pr_debate.errors import UsageError
 from pr_debate.github import inline, markers
 from pr_debate.github.api import GitHub

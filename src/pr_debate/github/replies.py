@@ -5,8 +5,8 @@ from dataclasses import replace
 from posixpath import basename
 from typing import NamedTuple
 
-from pr_debate.debate.findings import Plea
-from pr_debate.debate.people import Action, Word
+from pr_debate.debate.engine.people import Action, Word
+from pr_debate.debate.findings.finding import Plea
 from pr_debate.errors import UsageError
 from pr_debate.github import commands
 from pr_debate.github.commands import Command

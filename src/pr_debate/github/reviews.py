@@ -5,9 +5,9 @@ from functools import cached_property
 
 from pr_debate.change import load
 from pr_debate.change.select import select
-from pr_debate.debate.events import Carried
-from pr_debate.debate.findings import Plea
-from pr_debate.debate.people import Word
+from pr_debate.debate.engine.events import Carried
+from pr_debate.debate.engine.people import Word
+from pr_debate.debate.findings.finding import Plea
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.github import inline
 from pr_debate.github.conversation import Conversation
@@ -15,7 +15,7 @@ from pr_debate.github.publish import Publisher
 from pr_debate.github.session import Done, Session
 from pr_debate.github.source import fetch_pull
 from pr_debate.github.types import PullRequest
-from pr_debate.review import again
+from pr_debate.review import rereview
 from pr_debate.review.ledger import Ledger, Reviewed, ledger_of
 from pr_debate.review.plan import Job
 from pr_debate.review.runner import Result, render
@@ -108,7 +108,7 @@ class Reviews:
     def appeal(self, name: str, plea: Plea) -> Done:
         """The gate stands as it is until there is a ruling."""
         earlier, store = self._settled(), self._publisher.store
-        job = again.appeal(self._job, earlier, name, plea)
+        job = rereview.appeal(self._job, earlier, name, plea)
         started = self._session.runner.plan(job)
         result = store.run(started, job.change, store.prepare(started))
         outcome = result.outcome
@@ -119,7 +119,7 @@ class Reviews:
         return self._deliver(result)
 
     def dismiss(self, name: str, plea: Plea) -> Done:
-        job = again.dismiss(self._job, self._settled(), name, plea)
+        job = rereview.dismiss(self._job, self._settled(), name, plea)
         return self._deliver(self._publisher.store.run(self._session.runner.plan(job), job.change, None))
 
     def _settled(self) -> Ledger:
@@ -133,7 +133,7 @@ class Reviews:
         """With `expected`, there should have been an earlier review."""
         store = self._publisher.store
         if self.ledger:
-            job = again.rereview(job, self._session.repo, self.ledger, self._now, whole=whole)
+            job = rereview.rereview(job, self._session.repo, self.ledger, self._now, whole=whole)
         elif (threads := self._publisher.threads()) or expected or self._conversation.had_ledger:
             job = replace(job, notes=(LOST,), carried=Carried(next_number=inline.next_number(threads)))
         precedents = store.dismissed_elsewhere({file.path for file in job.change.files})
@@ -156,5 +156,5 @@ class Reviews:
         """The result that a ledger records: from its log, or else from a debate with nothing to do."""
         if ledger.log and (directory := self._publisher.store.restore(ledger.log)):
             return render(directory)
-        job = again.unchanged(self._job, ledger)
+        job = rereview.unchanged(self._job, ledger)
         return self._publisher.store.run(self._session.runner.plan(job), job.change, None)

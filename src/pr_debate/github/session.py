@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pr_debate.change.git import Repository
+from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Change
-from pr_debate.debate.events import Event, Started, Turn
-from pr_debate.debate.log import Log
+from pr_debate.debate.engine.events import Event, Started, Turn
+from pr_debate.debate.engine.log import Log
+from pr_debate.debate.engine.people import Word
+from pr_debate.debate.engine.schedule import Task
+from pr_debate.debate.engine.state import State, fold
 from pr_debate.debate.outcome import Outcome
-from pr_debate.debate.people import Word
-from pr_debate.debate.schedule import Task
-from pr_debate.debate.state import State, fold
 from pr_debate.errors import DebateError
 from pr_debate.github import types
 from pr_debate.github.api import GitHub

@@ -9,10 +9,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from pr_debate.change.types import Change, Snapshot
-from pr_debate.debate.events import Started
-from pr_debate.debate.findings import Finding
-from pr_debate.debate.log import LOG_NAME, Log
-from pr_debate.debate.state import fold
+from pr_debate.debate.engine.events import Started
+from pr_debate.debate.engine.log import LOG_NAME, Log
+from pr_debate.debate.engine.state import fold
+from pr_debate.debate.findings.finding import Finding
 from pr_debate.errors import UsageError
 from pr_debate.github.gate import Gate
 from pr_debate.github.session import Session

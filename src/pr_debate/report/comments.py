@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from pr_debate.debate.findings import Finding
+from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.outcome import Outcome
 from pr_debate.redact import MASK
 from pr_debate.report import sanitize, wording

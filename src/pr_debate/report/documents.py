@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from pr_debate.debate.events import Turn
+from pr_debate.debate.engine.events import Turn
+from pr_debate.debate.engine.state import State
 from pr_debate.debate.outcome import Outcome
-from pr_debate.debate.state import State
 from pr_debate.discovery.types import Citation
-from pr_debate.report import course
+from pr_debate.report import chronology
 from pr_debate.report.pages import page
 from pr_debate.report.sanitize import Safe, block, clip, paragraphs
 
@@ -65,7 +65,7 @@ def _added(state: State) -> list[_Cited]:
     for item in state.evidence.values():
         shown.setdefault(item.path, []).append(item.text)
     added: dict[tuple[str, int | None, str], _Cited] = {}
-    for turn in course.ordered(state):
+    for turn in chronology.ordered(state):
         for citation in turn.verified if isinstance(turn, Turn) else ():
             lines, texts = citation.code.split("\n"), shown.get(citation.path, ())
             if citation.side and not any(all(line.strip() in text for line in lines) for text in texts):

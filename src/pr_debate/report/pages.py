@@ -9,10 +9,10 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jinja2.runtime import Context, Macro
 
-from pr_debate.debate.people import ruling_form
-from pr_debate.debate.state import State
+from pr_debate.debate.engine.people import ruling_form
+from pr_debate.debate.engine.state import State
 from pr_debate.discovery.types import Citation
-from pr_debate.report import course, sanitize, wording
+from pr_debate.report import chronology, sanitize, wording
 from pr_debate.report.sanitize import Safe
 
 # GitHub renders these, and then has no lines to point at.
@@ -52,7 +52,7 @@ def _environment() -> Environment:
     environment.filters |= {function.__name__: function for function in filters}
     environment.globals |= {
         "say": wording,
-        "course": course,
+        "chronology": chronology,
         "line_url": line_url,
         "ruling_form": ruling_form,
     }

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from pr_debate.debate.findings import Finding
+from pr_debate.debate.engine.people import ruling_form
+from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.outcome import Outcome
-from pr_debate.debate.people import ruling_form
 from pr_debate.models.base import Usage
 from pr_debate.redact import redact
 from pr_debate.settings import Verdict

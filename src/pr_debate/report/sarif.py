@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from pr_debate import __version__
-from pr_debate.debate.findings import Finding
+from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.outcome import Outcome
 from pr_debate.report.sanitize import clip, markdown
 

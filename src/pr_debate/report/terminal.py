@@ -11,14 +11,14 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from pr_debate.debate.estimate import Estimate
-from pr_debate.debate.events import Docketed, Event, Failed, Key, Started, Turn
-from pr_debate.debate.findings import Finding
-from pr_debate.debate.log import LOG_NAME
+from pr_debate.debate.engine.estimate import Estimate
+from pr_debate.debate.engine.events import Docketed, Event, Failed, Key, Started, Turn
+from pr_debate.debate.engine.log import LOG_NAME
+from pr_debate.debate.engine.people import ruling_form
+from pr_debate.debate.engine.state import State
+from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.outcome import Outcome
-from pr_debate.debate.people import ruling_form
-from pr_debate.debate.state import State
-from pr_debate.report import course, documents, sanitize, wording
+from pr_debate.report import chronology, documents, sanitize, wording
 
 _VERDICTS = {"pass": "green", "answered": "green", "changes_requested": "red", "skipped": "blue"}
 _SEVERITIES = {"critical": "bold red", "major": "red", "minor": "yellow", "info": "blue"}
@@ -186,9 +186,9 @@ def cast_table(state: State) -> RenderableType:
 
 
 def key_points(outcome: Outcome) -> RenderableType:
-    turns = course.latest_round(outcome.state)
+    turns = chronology.latest_round(outcome.state)
     number = max((turn.key.round for turn in turns), default=1)
-    points = [f"{_who(outcome.state, turn.key)}: {course.gist(turn)}" for turn in turns]
+    points = [f"{_who(outcome.state, turn.key)}: {chronology.gist(turn)}" for turn in turns]
     return Group(*_section(f"Key points of round {number}", points))
 
 

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pr_debate.debate.decision import Decision
-from pr_debate.debate.events import Seat
-from pr_debate.debate.findings import Finding, Standing
+from pr_debate.debate.engine.events import Seat
+from pr_debate.debate.engine.state import State
+from pr_debate.debate.findings.finding import Finding, Standing
 from pr_debate.debate.outcome import Outcome
-from pr_debate.debate.state import State
 from pr_debate.discovery.types import Citation
 from pr_debate.models.base import Usage
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pydantic import ValidationError
 
 from pr_debate.change.types import Change
-from pr_debate.debate.docket import next_number
-from pr_debate.debate.findings import Finding, Standing
+from pr_debate.debate.engine.state import State
+from pr_debate.debate.findings.docket import next_number
+from pr_debate.debate.findings.finding import Finding, Standing
 from pr_debate.debate.outcome import Outcome, yes_or_no
-from pr_debate.debate.state import State
 from pr_debate.discovery.citations import holds
 from pr_debate.discovery.types import Citation
 from pr_debate.errors import UsageError

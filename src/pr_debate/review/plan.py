@@ -8,11 +8,11 @@ from typing import Literal
 from pr_debate.change.patterns import matches
 from pr_debate.change.select import select
 from pr_debate.change.types import Change, FileDiff, Skipped
-from pr_debate.debate import casting, topic
 from pr_debate.debate.answers import option_names
-from pr_debate.debate.events import TOPIC, Carried, Origin, Started
-from pr_debate.debate.findings import Standing
-from pr_debate.debate.format import Format
+from pr_debate.debate.engine.events import TOPIC, Carried, Origin, Started
+from pr_debate.debate.findings.finding import Standing
+from pr_debate.debate.formats import casting, topic
+from pr_debate.debate.formats.format import Format
 from pr_debate.discovery.dependencies import dependency_names
 from pr_debate.discovery.gather import discover
 from pr_debate.discovery.types import Discovery, Evidence, Part

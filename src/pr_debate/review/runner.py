@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pr_debate.change import load
-from pr_debate.change.git import Repository
+from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Change
-from pr_debate.debate import people
-from pr_debate.debate.budget import Budget
-from pr_debate.debate.caller import Switchboard
-from pr_debate.debate.engine import Debate, Observer
-from pr_debate.debate.events import Event, Linked, Started
-from pr_debate.debate.findings import Standing
-from pr_debate.debate.log import Log
+from pr_debate.debate.engine import people
+from pr_debate.debate.engine.budget import Budget
+from pr_debate.debate.engine.caller import Switchboard
+from pr_debate.debate.engine.events import Event, Linked, Started
+from pr_debate.debate.engine.log import Log
+from pr_debate.debate.engine.loop import Debate, Observer
+from pr_debate.debate.engine.schedule import Task, schedule
+from pr_debate.debate.engine.state import State, fold
+from pr_debate.debate.findings.finding import Standing
+from pr_debate.debate.formats.topic import REVIEW_MODE, YES_NO_MODE
 from pr_debate.debate.outcome import Outcome, conclude, owes_review, yes_or_no
-from pr_debate.debate.schedule import Task, schedule
-from pr_debate.debate.state import State, fold
-from pr_debate.debate.topic import REVIEW_MODE, YES_NO_MODE
 from pr_debate.errors import DebateError
 from pr_debate.models import lineup
 from pr_debate.models.base import Model

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pr_debate.change.git import Repository
+from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Snapshot
-from pr_debate.debate.library import Library
+from pr_debate.debate.formats.library import Library
 from pr_debate.errors import UsageError
 from pr_debate.settings import CONFIG_DIR, CONFIG_FILE, Settings, decode_text, read_toml
 

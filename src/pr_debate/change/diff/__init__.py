@@ -1,0 +1,1 @@
+"""Reads a diff that arrives as text."""

@@ -1,0 +1,1 @@
+"""Reads commits and trees with git."""

@@ -1,0 +1,97 @@
+"""The files of a git tree. A path is only ever a key into the tree's listing, so none can lead out of it."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import IO
+
+from pr_debate.change import limits, search
+from pr_debate.change.git.process import GitError, GitTimeoutError
+from pr_debate.change.git.store import Store
+from pr_debate.change.text import decode, split_lines
+from pr_debate.change.types import SUBMODULE, Hit
+
+
+class GitSnapshot:
+    def __init__(self, store: Store, tree: str) -> None:
+        self._store = store
+        self.tree = tree
+
+    @cached_property
+    def entries(self) -> dict[str, tuple[str, str]]:
+        """Each path's mode and object id."""
+        entries = {}
+        for entry in decode(self._store.git.run("ls-tree", "-r", "-z", self.tree)).split("\0")[:-1]:
+            about, _, path = entry.partition("\t")
+            mode, _, object_id = about.split()
+            entries[path] = mode, object_id
+        return entries
+
+    @cached_property
+    def _paths(self) -> tuple[str, ...]:
+        return tuple(sorted(self.entries))
+
+    def paths(self) -> Sequence[str]:
+        return self._paths
+
+    def read(self, path: str) -> bytes | None:
+        if path not in self.entries:
+            return None
+        mode, object_id = self.entries[path]
+        return (
+            f"Subproject commit {object_id}\n".encode() if mode == SUBMODULE else self._store.blob(object_id)
+        )
+
+    def lines(self, path: str) -> Sequence[str | None] | None:
+        data = self.read(path)
+        return None if data is None else split_lines(data)
+
+    def search(
+        self,
+        patterns: Sequence[str],
+        *,
+        regex: bool = False,
+        words: bool = False,
+        under: str = "",
+        limit: int = 200,
+        per_file: int | None = None,
+    ) -> list[Hit]:
+        if not patterns:
+            return []
+        expression = search.alternation(patterns, regex=regex)
+        where = _pathspecs(search.scope(under))
+
+        def grep(*matching: str) -> list[Hit]:
+            command = ("grep", "-I", "-n", "-z", *matching, self.tree, "--", *where)
+            with self._store.git.stream(*command, ok=(0, 1), seconds=limits.SEARCH_SECONDS) as output:
+                return search.first(_hits(output), limit, per_file)
+
+        try:
+            try:
+                return grep("-P", "-e", search.whole_words(expression) if words else expression)
+            except GitError as error:
+                if "USE_LIBPCRE" not in error.detail:  # some builds of git lack Perl's expressions
+                    raise
+                return grep("-E", *(["-w"] if words else []), "-e", expression)
+        except GitTimeoutError as error:
+            raise ValueError(search.TOO_SLOW) from error
+        except GitError as error:
+            if "pcre2_" in error.detail and "match failed" in error.detail:
+                raise ValueError(search.TOO_SLOW) from error
+            raise ValueError(f"The search failed: {error.detail[-200:]}") from error
+
+
+def _pathspecs(under: str) -> list[str]:
+    if not search.is_glob(under):
+        return [f":(literal){under}"] if under else []
+    glob = under if "/" in under else f"**/{under}"
+    return [f":(literal){under}", f":(glob){glob}", f":(glob){glob}/**"]
+
+
+def _hits(output: IO[bytes]) -> Iterator[Hit]:
+    record = b""
+    for line in output:
+        record += line
+        if record.count(b"\0") >= 2:  # a name may hold a line break
+            name, number, text = decode(record).split("\0", 2)
+            yield Hit(name.partition(":")[2], int(number), text.removesuffix("\n").removesuffix("\r"))
+            record = b""

@@ -1,0 +1,1 @@
+"""Runs a debate: its log, state, schedule and budget."""

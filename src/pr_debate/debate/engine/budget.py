@@ -1,0 +1,133 @@
+"""Money, tokens and time for one invocation. A call reserves its worst case before it is sent."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+from pr_debate.debate.formats.format import Phase
+from pr_debate.errors import DebateError
+from pr_debate.models import prices
+from pr_debate.models.base import ModelSpec, Usage
+
+CHARS_PER_TOKEN = 3  # cautious: code runs nearer 3.5
+FOREVER_SECONDS = 1e6  # a longer wait overflows the timers of some systems
+_LEAST_OUTPUT = 2_000  # with less room to reason, a call would only be cut off
+
+
+def _share_of(phase: Phase) -> float:
+    """How far into the budget and the deadline a phase may go. The rest is kept back for judging."""
+    if "judge" in phase.speakers:
+        return 1.0
+    return 0.7 if phase.stage == "discovery" or phase.returns == "findings" else 0.85
+
+
+class LimitReached(DebateError):
+    def __init__(self, message: str, needs_usd: float = 0.0) -> None:
+        super().__init__(message)
+        self.needs_usd = needs_usd
+
+
+@dataclass
+class Grant:
+    output_tokens: int
+    seconds: float | None
+    used: Usage | None = None  # left unset, the worst case is charged
+
+
+class Ticket(NamedTuple):
+    """A turn's place in the queue for a tight budget: judging first, then in the order of the schedule."""
+
+    urgency: float
+    number: int
+
+    @property
+    def share(self) -> float:
+        return -self.urgency
+
+
+class _Account:
+    def __init__(self, limit: float, spent_message: str) -> None:
+        self.limit, self.spent_message = limit, spent_message
+        self.spent = 0.0
+        self.held: dict[Ticket, float] = {}  # the worst case of each call under way
+        self.waiting: set[Ticket] = set()
+
+
+class Budget:
+    def __init__(self, max_cost: float, max_tokens: int, minutes: float | None) -> None:
+        self._money = _Account(
+            max_cost, f"the budget of {max_cost:g} USD does not reach it. Raise `max-cost`."
+        )
+        self._tokens = _Account(
+            max_tokens, f"the budget of {max_tokens:,} tokens does not reach it. Raise `max-tokens`."
+        )
+        self._minutes = minutes and min(minutes, FOREVER_SECONDS / 60)
+        self._began = time.monotonic()
+        self._numbers = count()
+        self._changed = threading.Condition()
+
+    def seconds_left(self, share: float = 1.0) -> float | None:
+        if self._minutes is None:
+            return None
+        return max(0.0, self._minutes * 60 * share - (time.monotonic() - self._began))
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stops the clock, while a person thinks."""
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self._began += time.monotonic() - began
+
+    def out_of_time(self) -> LimitReached:
+        return LimitReached(f"the deadline of {self._minutes:g} minutes does not reach it. Raise `deadline`.")
+
+    def ticket(self, phase: Phase) -> Ticket:
+        return Ticket(-_share_of(phase), next(self._numbers))
+
+    @contextmanager
+    def call(self, ticket: Ticket, spec: ModelSpec, input_tokens: int, output_tokens: int) -> Iterator[Grant]:
+        """Grants as much of `output_tokens` as fits, waiting while other calls hold the room."""
+        priced = prices.cost(spec, Usage()) is not None
+        account = self._money if priced else self._tokens
+
+        def worst(output: int) -> float:
+            usage = Usage(input_tokens=input_tokens, cache_write_tokens=input_tokens, output_tokens=output)
+            return (prices.cost(spec, usage) or 0.0) if priced else input_tokens + output
+
+        with self._changed:
+            account.waiting.add(ticket)
+            try:
+                output_tokens = self._admit(ticket, account, worst, output_tokens)
+            finally:
+                account.waiting.remove(ticket)
+                self._changed.notify_all()
+            account.held[ticket] = worst(output_tokens)
+        grant = Grant(output_tokens, self.seconds_left(ticket.share))
+        try:
+            yield grant
+        finally:
+            with self._changed:
+                held, used = account.held.pop(ticket), grant.used
+                account.spent += held if used is None else used.cost_usd if priced else used.unpriced_tokens
+                self._changed.notify_all()
+
+    def _admit(self, ticket: Ticket, account: _Account, worst: Callable[[int], float], output: int) -> int:
+        while True:
+            if self.seconds_left(ticket.share) == 0:
+                raise self.out_of_time()
+            fits = worst(output) <= account.limit * ticket.share - account.spent - sum(account.held.values())
+            if ticket != min(account.waiting) or (account.held and not fits):
+                self._changed.wait(self.seconds_left(ticket.share))
+            elif fits:
+                return output
+            elif output > _LEAST_OUTPUT:
+                output = max(_LEAST_OUTPUT, output * 3 // 4)
+            else:
+                needs = worst(output * 2) / ticket.share if account is self._money else 0.0
+                raise LimitReached(account.spent_message, needs)

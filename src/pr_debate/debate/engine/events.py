@@ -1,0 +1,182 @@
+"""The lines of `debate-log.jsonl`."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pr_debate.change.types import Source
+from pr_debate.debate.answers import Answer, SpeechType
+from pr_debate.debate.findings.finding import Finding, Standing
+from pr_debate.debate.formats.format import Duty, Format
+from pr_debate.discovery.types import Citation, Discovery, Evidence
+from pr_debate.models.base import ModelSpec, Usage
+from pr_debate.record import Record
+from pr_debate.settings import Settings
+
+VERSION = 1
+TOPIC = "topic"  # the subject of a turn that is about no one part or finding, and the topic's citable path
+
+Round = Annotated[int, Field(ge=0, le=11)]  # a closing speech may follow the tenth
+Amount = Annotated[float, Field(ge=0, le=1e15)]
+
+
+class Seat(Record):
+    name: str
+    role: str
+    duty: Duty = "debater"
+    model: ModelSpec | None = None  # None: a person sits here
+    archetype: str = ""
+    style: str = ""  # how the archetype argues
+    lens: str = ""
+    stance: str = ""  # what the seat argues, or what its lens looks for
+    holds: Literal["nothing", "pro", "con", "options"] = "nothing"
+    blind: bool = False  # never sees the author's description
+    reason: str = ""  # why it was cast so
+
+    @property
+    def optional(self) -> bool:
+        """Whether the verdict stands if this seat fails."""
+        return self.duty in ("secretary", "researcher")
+
+
+class Key(Record):
+    phase: str
+    round: Round
+    subject: str  # `topic`, a part (P1) or a finding (F1)
+    seat: str
+    order: int = 0
+
+
+class Origin(Record):
+    """Where the change lives on GitHub, for links."""
+
+    url: str  # the repository's page
+    pr: int | None = None
+
+
+class Carried(Record):
+    """What earlier reviews of the same pull request hand on."""
+
+    findings: tuple[Finding, ...] = ()
+    next_number: int = 1
+    precedents: tuple[Finding, ...] = ()  # dismissed on other pull requests; advice for the judge
+    read: tuple[str, ...] = ()  # files in scope that need no second reading
+    since: str | None = None  # the head of the last complete review, when only later changes are read
+    gaps: tuple[str, ...] = ()  # an appeal or a dismissal cannot complete an incomplete review
+    small: bool = False
+
+
+class Line(Record):
+    version: int = VERSION
+    ts: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
+
+
+class Started(Line):
+    """Freezes everything that a resumed debate must see unchanged."""
+
+    event: Literal["started"] = "started"
+    id: str  # random; also the tag that fences data in prompts
+    format: Format
+    mode_reason: str
+    gates: bool  # a review, whose verdict can block a merge; otherwise a question or topic
+    topic: str = ""
+    expect: Literal["yes", "no"] | None = None  # for a question that gates
+    options: tuple[str, ...] = ()
+    rounds: Round
+    cast: tuple[Seat, ...]
+    settings: Settings
+    source: Source
+    origin: Origin | None = None
+    description: str = ""  # the author's own words
+    guidelines: str = ""
+    prompts: dict[str, str] = Field(default_factory=dict)  # the team's own templates
+    dependencies: tuple[str, ...] = ()
+    carried: Carried = Carried()
+    standing: tuple[Standing, ...] = ()
+    discovery: Discovery
+
+
+class Turn(Line):
+    """A finished turn. One that was spoken has `what`; clerical work has not."""
+
+    event: Literal["turn"] = "turn"
+    key: Key
+    speaker: str = Field(alias="from")
+    to: tuple[str, ...] = ()
+    what: str | None = None
+    why: str | None = None
+    type: SpeechType | None = None
+    mode: str
+    text: str = ""
+    answer: Annotated[Answer, Field(discriminator="kind")]
+    citations: tuple[Citation, ...] = ()  # the answer's quotations, in order, checked
+    challenge: str | None = None  # set on an argument that has no verified evidence
+    evidence: tuple[Evidence, ...] = ()  # exhibits that it adds; the fold numbers them
+    model: str  # `PROVIDER:NAME`, or `human:NAME`
+    usage: Usage = Usage()
+
+    @property
+    def by_person(self) -> bool:
+        return self.model.startswith("human:")
+
+    @property
+    def verified(self) -> tuple[Citation, ...]:
+        return tuple(citation for citation in self.citations if citation.verified)
+
+
+class Failed(Line):
+    """A seat abstains. Its key is not finished, so a resumed debate asks again."""
+
+    event: Literal["failed"] = "failed"
+    key: Key
+    cause: str
+    limit: bool = False  # the budget or the deadline stopped it
+    needs_usd: Amount = 0.0  # the part of `max-cost` that the turn would take
+    claims: tuple[Finding, ...] = ()  # a critic's claims of which nothing verified
+    usage: Usage = Usage()
+
+
+class Docketed(Line):
+    """Claims become findings, or join findings that exist."""
+
+    event: Literal["docketed"] = "docketed"
+    part: str
+    claims: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+
+class Directed(Line):
+    """A person's word after a round of a stepped debate."""
+
+    event: Literal["directed"] = "directed"
+    round: int
+    action: Literal["continue", "synthesize", "conclude"]
+    note: str = ""
+    by: str
+
+
+class Linked(Line):
+    """A further debate began or ended: a standing question, or else the review of this decision."""
+
+    event: Literal["linked"] = "linked"
+    directory: str
+    standing: Standing | None = None
+    gaps: tuple[str, ...] = ()  # of the review
+    waits_for: str = ""  # the form of the ruling that it needs from a person
+    usage: Usage = Usage()  # in all, so far
+
+
+class Resumed(Line):
+    event: Literal["resumed"] = "resumed"
+
+
+class Ended(Line):
+    """One invocation is over; the debate may not be."""
+
+    event: Literal["ended"] = "ended"
+    seconds: Amount
+    interrupted: str | None = None
+
+
+Event = Started | Turn | Failed | Docketed | Directed | Linked | Resumed | Ended

@@ -1,0 +1,262 @@
+"""The pure scheduler: given a state, what can run now.
+
+It walks the format from the top each time. A phase is settled when each of its turns has finished or
+failed, and the walk goes on only past settled phases. Parts and findings are lanes that do not wait
+for one another.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pr_debate.debate.answers import Merge
+from pr_debate.debate.engine import rounds
+from pr_debate.debate.engine.events import TOPIC, Docketed, Key, Linked, Seat, Turn
+from pr_debate.debate.engine.state import State
+from pr_debate.debate.findings import docket, hearing
+from pr_debate.debate.findings.finding import Finding
+from pr_debate.debate.formats.format import APPEAL, APPEAL_RULING, EXPLORATION, RECHECK, RESEARCH, Phase
+
+
+@dataclass(frozen=True)
+class Task:
+    key: Key
+    phase: Phase
+    seat: Seat
+    seen: tuple[Turn, ...] = ()  # all that it may see of the debate
+    shared: bool = False  # another turn sends the same model the same prefix at the same time
+
+
+@dataclass(frozen=True)
+class Wait:
+    """A person must direct the debate after a round, or rule."""
+
+    on: Literal["step", "ruling"]
+    round: int = 0
+    tasks: tuple[Task, ...] = ()
+    linked: Linked | None = None  # set if the ruling is for a debate that follows from this one
+
+
+@dataclass
+class Step:
+    """With no record, task or wait, the debate is done."""
+
+    record: Docketed | None = None  # to append before anything else
+    tasks: list[Task] = field(default_factory=list)  # most urgent first
+    wait: Wait | None = None  # holds once nothing else can run
+    stopped: rounds.Stop | None = None  # why the speeches ended
+
+    @property
+    def busy(self) -> bool:
+        """Whether work that the verdict needs could still run."""
+        return self.record is not None or any(task.phase.returns != "summary" for task in self.tasks)
+
+
+def schedule(state: State) -> Step:
+    return _Walk(state).run()
+
+
+class _Walk:
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.step = Step()
+        self.heard: list[Turn] = []  # the talk on the topic so far
+
+    def run(self) -> Step:
+        researched = [self._speak(phase, 0, TOPIC, []) for phase in (EXPLORATION, RESEARCH)]
+        if all(researched) and self._talk():
+            read = [self._part(part) for part in self.state.parts]
+            reading, self.step.tasks = self.step.tasks, []
+            for finding in self.state.findings.values():
+                self._finding(finding, all(read))
+            # What was found is judged before more is sought, so a spent budget leaves the least unheard.
+            self.step.tasks.sort(key=lambda task: task.seat.duty != "judge")
+            self.step.tasks += sorted(reading, key=lambda task: task.phase.returns != "merge")
+            self._close()
+        people = tuple(task for task in self.step.tasks if task.seat.model is None)
+        if people:
+            self.step.tasks = [task for task in self.step.tasks if task.seat.model]
+            self.step.wait = self.step.wait or Wait("ruling", tasks=people)
+        return self.step
+
+    def _speak(
+        self, phase: Phase, number: int, subject: str, heard: list[Turn], orders: range = range(1)
+    ) -> bool:
+        """Schedules a phase and adds its finished turns to `heard`. True once it is settled."""
+        seats = self._speakers(phase, number, subject)
+        if phase.order == "divergent-first":
+            seats = rounds.divergent_first(seats, heard)
+        before, settled = tuple(heard), True
+        for seat in seats:
+            for order in orders:
+                key = Key(phase=phase.name, round=number, subject=subject, seat=seat.name, order=order)
+                if turn := self.state.turns.get(key):
+                    heard.append(turn)
+                elif key not in self.state.failures:
+                    together = phase.order == "together"
+                    seen = () if phase.sees == "nothing" else before if together else tuple(heard)
+                    shared = together and sum(other.model == seat.model for other in seats) > 1
+                    self.step.tasks.append(Task(key, phase, seat, seen, shared))
+                    settled = False
+                    if not together:
+                        return False
+        return settled
+
+    def _speakers(self, phase: Phase, number: int, subject: str) -> list[Seat]:
+        seats: list[Seat] = []
+        for name in phase.speakers:
+            if name == "debaters":
+                seats += self.state.debaters
+            elif name == "minority":
+                seats += rounds.minority(self.state, number - 1)
+            elif name in ("author", "refuter"):
+                author, refuter = parties(self.state, self.state.findings[subject])
+                seats.append(author if name == "author" else refuter)
+            else:
+                seats += [seat for seat in self.state.seats.values() if seat.role == name]
+        return list({seat.name: seat for seat in seats}.values())
+
+    def _may_pass(self, number: int) -> bool:
+        """In a stepped debate, nothing follows a round until a person has had their say."""
+        state = self.state
+        if state.settings.step and not state.concluded(number) and number not in state.directions:
+            if not self.step.wait or number < self.step.wait.round:
+                self.step.wait = Wait("step", number)
+            return False
+        return True
+
+    def _talk(self) -> bool:
+        """The speeches on the topic, round by round."""
+        state = self.state
+        opening, repeated, closing = state.format.blocks("talk")
+        if not self._round(opening, 1):
+            return False
+        if not repeated:
+            return True
+        # A closing statement takes the last round.
+        statements = any(phase.when == "always" for phase in closing) and state.started.rounds > 1
+        number = 1
+        while True:
+            if rounds.speeches(state) and not self._may_pass(number):
+                return False
+            stop = rounds.stop_after(state, number, state.started.rounds - statements)
+            # A turn that succeeds late must not undo a round that has been held.
+            held = any(key.round > number and state.phases[key.phase] in repeated for key in state.turns)
+            if stop and not held:
+                break
+            number += 1
+            if not self._round(repeated, number):
+                return False
+        self.step.stopped = stop
+        asked = any(direction.action == "synthesize" for direction in state.directions.values())
+        due = {
+            "always": statements and stop not in ("person", "budget"),
+            "majority": stop == "majority",
+            "synthesis": (asked or state.settings.synthesis) and stop != "budget",
+        }
+        return self._round([phase for phase in closing if due.get(phase.when)], number + 1)
+
+    def _round(self, phases: Sequence[Phase], number: int) -> bool:
+        state = self.state
+        for phase in phases:
+            # A question that gates stays as its team wrote it, and any other as it was argued.
+            if phase.returns == "question" and (state.started.expect or rounds.speeches(state)):
+                continue
+            if phase.when == "no-options" and state.started.options:
+                continue
+            if not self._speak(phase, number, TOPIC, self.heard):
+                return False
+            if state.declined or (phase.returns == "options" and not state.options):
+                return False
+        return True
+
+    def _part(self, part: str) -> bool:
+        state = self.state
+        opening, merging = state.format.returning("findings"), state.format.returning("merge")
+        if not opening:
+            return True
+        if not self._speak(opening, 1, part, list(self.heard)):
+            return False
+        if not (claims := docket.waiting_claims(state, part)):
+            return True
+        merged: list[Turn] = []
+        if merging and docket.nominees(state, claims):
+            # A critic that succeeds late needs a merge of its own.
+            order = sum(event.part == part for event in state.dockets)
+            if not self._speak(merging, 1, part, merged, range(order, order + 1)):
+                return False
+        merge = next((turn.answer for turn in merged if isinstance(turn.answer, Merge)), None)
+        self.step.record = self.step.record or docket.docket(state, part, merge)
+        return False
+
+    def _finding(self, finding: Finding, all_read: bool) -> None:
+        heard: list[Turn] = []
+        if finding.entry == "recheck" and all_read:
+            self._speak(RECHECK, 1, finding.id, heard)
+        elif finding.entry == "appeal" and self._argue([APPEAL], 1, finding, heard):
+            self._rule(APPEAL_RULING, 1, finding, heard)
+        elif finding.entry == "hearing" and self._may_pass(1):
+            self._hear(finding, heard)
+
+    def _hear(self, finding: Finding, heard: list[Turn]) -> None:
+        state = self.state
+        first, repeated, last = (
+            [phase for phase in block if phase.returns != "ruling"]
+            for block in state.format.blocks("finding")
+        )
+        number, phases = 2, first + repeated
+        while True:
+            if not self._argue(phases, number, finding, heard) or not self._may_pass(number):
+                return
+            if (
+                not repeated
+                or number >= state.started.rounds
+                or state.concluded(number)
+                or not (hearing.still_contested(heard) and hearing.adds_evidence(finding, heard))
+            ):
+                break
+            number, phases = number + 1, repeated
+        if self._argue(last, number, finding, heard) and (ruling := state.format.returning("ruling")):
+            self._rule(ruling, number, finding, heard)
+
+    def _argue(self, phases: Sequence[Phase], number: int, finding: Finding, heard: list[Turn]) -> bool:
+        """A failed turn stops the lane: no finding is judged on half a hearing."""
+        for phase in phases:
+            if phase.when == "contested" and not hearing.still_contested(heard):
+                continue
+            if not self._speak(phase, number, finding.id, heard):
+                return False
+            if any((key.subject, key.phase) == (finding.id, phase.name) for key in self.state.failures):
+                return False
+        return True
+
+    def _rule(self, phase: Phase, number: int, finding: Finding, heard: list[Turn]) -> None:
+        self._speak(phase, number, finding.id, heard, range(hearing.orders(self.state, finding, phase)))
+
+    def _close(self) -> None:
+        state, step = self.state, self.step
+        if (decision := state.format.returning("decision")) and rounds.speeches(state):
+            self._speak(decision, 0, state.closing_subject, list(self.heard), range(decision_orders(state)))
+        # The secretary needs no ruling, so it works beside the judge and delays no verdict.
+        if step.record or step.wait or any(task.seat.duty != "judge" for task in step.tasks):
+            return
+        hearings = [t for name in state.findings for t in state.about(name) if t.key.seat != "judge"]
+        argued = [turn for turn in self.heard + hearings if turn.what]
+        if (summary := state.format.returning("summary")) and argued:
+            self._speak(summary, 0, state.closing_subject, argued)
+
+
+def decision_orders(state: State) -> int:
+    """A two-sided question is judged twice, with the sides swapped."""
+    phase = state.format.returning("decision")
+    twice = phase and phase.both_orders and state.settings.both_orders and state.seats["judge"].model
+    return 2 if twice and len(state.options) == 2 else 1
+
+
+def parties(state: State, finding: Finding) -> tuple[Seat, Seat]:
+    """A finding's author, and the debater who tries to refute it: if possible, one who did not find it."""
+    debaters = state.debaters
+    author = next((state.seats[name] for name in finding.found_by if name in state.seats), debaters[0])
+    place = debaters.index(author) + 1
+    others = debaters[place:] + debaters[:place]
+    return author, next((seat for seat in others if seat.name not in finding.found_by), others[0])

@@ -1,0 +1,200 @@
+"""The state of a debate, which is a fold of its log and nothing more."""
+
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
+from copy import copy
+from typing import TypeVar
+
+from pr_debate.debate.answers import ANSWERS, BaseAnswer, Judgement, Proposed, Question, Summary
+from pr_debate.debate.engine.events import (
+    TOPIC,
+    Directed,
+    Docketed,
+    Ended,
+    Event,
+    Failed,
+    Key,
+    Linked,
+    Resumed,
+    Seat,
+    Started,
+    Turn,
+)
+from pr_debate.debate.formats.format import PROCEDURE, Stage
+from pr_debate.errors import UsageError
+from pr_debate.models.base import Usage
+
+A = TypeVar("A", bound=BaseAnswer)
+
+
+class State:
+    def __init__(self, started: Started) -> None:
+        self.started = started
+        self.format = started.format
+        self.settings = started.settings
+        self.seats = {seat.name: seat for seat in started.cast}
+        self.phases = {phase.name: phase for phase in (*PROCEDURE, *started.format.phases)}
+        self.parts = {part.id: part for part in started.discovery.parts}
+        self.evidence = {item.id: item for item in started.discovery.evidence}
+        self.events: list[Event] = [started]
+        self.turns: dict[Key, Turn] = {}
+        self.failures: dict[Key, Failed] = {}  # of the latest invocation
+        self.findings = {finding.id: finding for finding in started.carried.findings}  # as docketed
+        self.dockets: list[Docketed] = []
+        self.directions: dict[int, Directed] = {}
+        self.standing = {question.id: question for question in started.standing}
+        self.links: dict[str, Linked] = {}
+        self.spent = Usage()
+        self.seconds = 0.0
+        self.interrupted: str | None = None
+        # A turn that succeeds late outdates the decision and the summary. They get a new subject.
+        self.closing_subject = TOPIC
+        self._by_subject: dict[str, tuple[Turn, ...]] = {}
+        judges = [name for name, seat in self.seats.items() if seat.duty == "judge"]
+        self._require(judges == ["judge"] and bool(self.debaters) and _numbered("F", self.findings))
+        self._require(_numbered("P", self.parts))
+
+    def apply(self, event: Event) -> None:
+        self.events.append(event)
+        match event:
+            case Turn():
+                self._add_turn(event)
+            case Failed():
+                self.failures[self._known(event.key)] = event
+                self.spent += self._sound(event.usage)
+            case Docketed():
+                self.dockets.append(event)
+                self.findings |= {finding.id: finding for finding in event.findings}
+                self._require(_numbered("F", self.findings))
+            case Directed():
+                self.directions[event.round] = event
+            case Linked():
+                self._sound(event.usage)
+                self._require("\0" not in event.directory and len(event.directory) < 200)
+                self.links[event.directory] = event
+                if event.standing:
+                    self.standing[event.standing.id] = event.standing
+            case Resumed():
+                self.failures, self.interrupted = {}, None
+            case Ended():
+                self.seconds += event.seconds
+                self.interrupted = event.interrupted
+
+    def copy(self) -> "State":
+        state = copy(self)
+        state.__dict__ = {
+            name: copy(value) if isinstance(value, dict | list) else value
+            for name, value in vars(self).items()
+        }
+        return state
+
+    def _add_turn(self, turn: Turn) -> None:
+        key = self._known(turn.key)
+        fits = isinstance(turn.answer, ANSWERS[self.phases[key.phase].returns])
+        self._require(fits and len(turn.citations) == len(turn.answer.quotes()))
+        self._require(turn.speaker == key.seat and self.seats.keys() >= set(turn.to))
+        self._require((turn.what is None) == (turn.answer.spoken() is None))
+        closing = [t for t in self.about(self.closing_subject) if isinstance(t.answer, Judgement | Summary)]
+        # A person who ruled in sight of the gap has had the last word.
+        if closing and self.seats[key.seat].duty == "debater" and not any(t.by_person for t in closing):
+            self.closing_subject = f"{TOPIC}.{len(self.events)}"
+        self.turns[key] = turn
+        self._by_subject[key.subject] = (*self.about(key.subject), turn)
+        self.spent += self._sound(turn.usage)
+        known = {(item.path, item.text) for item in self.evidence.values()} if turn.evidence else set()
+        for item in turn.evidence:
+            if (item.path, item.text) not in known:
+                number = f"E{len(self.evidence) + 1}"
+                self.evidence[number] = item.model_copy(update={"id": number})
+
+    def _known(self, key: Key) -> Key:
+        self._require(key.seat in self.seats and key.phase in self.phases)
+        subjects: dict[Stage, Container[str]] = {"part": self.parts, "finding": self.findings}
+        stage = self.phases[key.phase].stage
+        subject = key.subject.partition(".")[0] if stage == "end" else key.subject
+        self._require(subject in subjects.get(stage, (TOPIC,)))
+        return key
+
+    def _sound(self, usage: Usage) -> Usage:
+        self._require(all(abs(amount) < 1e18 for amount in vars(usage).values()))
+        return usage
+
+    def _require(self, consistent: bool) -> None:
+        """Checks the latest event against those before it, so that no reader of the state has to."""
+        if not consistent:
+            raise UsageError(
+                f"Event {len(self.events)} of the log is damaged. Restore the file, or cut it there."
+            )
+
+    def about(self, subject: str) -> Sequence[Turn]:
+        return self._by_subject.get(subject, ())
+
+    def answers(self, kind: type[A], subject: str = TOPIC) -> list[A]:
+        return [turn.answer for turn in self.about(subject) if isinstance(turn.answer, kind)]
+
+    def concluded(self, number: int) -> bool:
+        """Whether a person has ended the rounds, after round `number` or an earlier one."""
+        return any(d.action != "continue" and d.round <= number for d in self.directions.values())
+
+    @property
+    def debaters(self) -> list[Seat]:
+        return [seat for seat in self.seats.values() if seat.duty == "debater"]
+
+    @property
+    def small(self) -> bool:
+        """Whether the result rests on a small model."""
+        cast = any(seat.model and seat.model.small for seat in self.seats.values())
+        return self.started.carried.small or (cast and bool(self.turns or self.failures or self.links))
+
+    @property
+    def usage(self) -> Usage:
+        """This debate's, and that of the debates it links."""
+        return sum((link.usage for link in self.links.values()), self.spent)
+
+    @property
+    def framing(self) -> Question | None:
+        return next(iter(self.answers(Question)), None)
+
+    @property
+    def declined(self) -> bool:
+        return self.framing is not None and self.framing.assessment == "taste"
+
+    @property
+    def question(self) -> str:
+        """The topic, or its restatement if it was vague."""
+        vague = self.framing and self.framing.assessment == "vague"
+        return self.framing.proposition if self.framing and vague else self.started.topic
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """What a judge chooses among. Empty where the decision is no choice."""
+        if self.format.yes_no:
+            return ("pro", "con")
+        return self.started.options or next((answer.options for answer in self.answers(Proposed)), ())
+
+    @property
+    def preferences(self) -> tuple[str, ...]:
+        """What a debater can prefer: an option, or else one debater's position."""
+        return self.options or tuple(seat.name for seat in self.debaters)
+
+    def held_by(self, seat: Seat) -> tuple[str, ...]:
+        """The options that a seat must defend. They are dealt round, so one seat may hold several."""
+        holders = [other.name for other in self.debaters if other.holds == "options"]
+        if seat.holds != "options" or not self.options:
+            return ()
+        place = holders.index(seat.name)
+        return self.options[place :: len(holders)] or (self.options[place % len(self.options)],)
+
+
+def _numbered(letter: str, names: Iterable[str]) -> bool:
+    return all(re.fullmatch(letter + "[0-9]{1,9}", name) for name in names)
+
+
+def fold(events: Iterable[Event]) -> State:
+    lines: Iterator[Event] = iter(events)
+    started = next(lines)
+    assert isinstance(started, Started)  # the log reader has checked it
+    state = State(started)
+    for event in lines:
+        state.apply(event)
+    return state

@@ -1,0 +1,1 @@
+"""A finding, from a claim to the last word on it."""

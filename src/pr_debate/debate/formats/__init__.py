@@ -1,0 +1,1 @@
+"""Formats as data, and who sits in them."""

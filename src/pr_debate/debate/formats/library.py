@@ -1,0 +1,126 @@
+"""Formats, prompts and archetypes: the built-in ones, and a team's own, loaded the same way."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import Field
+
+from pr_debate.debate.formats.format import PROCEDURE, Format
+from pr_debate.debate.prompting import templates
+from pr_debate.errors import UsageError
+from pr_debate.settings import CONFIG_DIR, Table, Words, decode_text, key_name, nearest, read_toml, validate
+
+_HERE = Path(__file__).parent.parent
+_CASTING_FILES = ("archetypes.toml", "personas.toml")
+
+
+class Archetype(Table):
+    argues_from: str = Field(min_length=1)
+    opposes: Words = ()
+
+
+class Lens(Table):
+    looks_for: str = Field(min_length=1)
+    archetype: str | None = None
+    blind: bool = False
+
+
+class Domain(Table):
+    keywords: Words = ()
+    archetypes: Words = ()
+    lenses: Words = ()
+
+
+class Casting(Table):
+    archetypes: dict[str, Archetype] = Field(default_factory=dict)
+    lenses: dict[str, Lens] = Field(default_factory=dict)
+    domains: dict[str, Domain] = Field(default_factory=dict)
+
+
+class Library:
+    def __init__(self, team: Mapping[str, bytes]) -> None:
+        """`team` holds the files under `.debate/`, by their path there. They win over built-in ones."""
+        built_in = [*_HERE.glob("formats/*.toml"), _HERE / _CASTING_FILES[0]]
+        # Each entry is (the name in a message, the path in its folder, the content).
+        self._files = [(f.name, f.relative_to(_HERE).as_posix(), f.read_bytes()) for f in sorted(built_in)]
+        self._files += [(f"{CONFIG_DIR}/{path}", path, data) for path, data in sorted(team.items())]
+        self._formats = {
+            key_name(Path(path).stem): (source, data)
+            for source, path, data in self._files
+            if path.startswith("formats/") and path.endswith(".toml")
+        }
+
+    @cached_property
+    def prompts(self) -> dict[str, str]:
+        """The team's own templates."""
+        prompts = {}
+        for source, path, data in self._files:
+            if path.startswith("prompts/") and path.endswith(".j2"):
+                prompts[path.removeprefix("prompts/")] = (source, decode_text(data))
+        texts = {name: text for name, (_, text) in prompts.items()}
+        for source, text in prompts.values():
+            templates.check(text, source, texts)
+        return texts
+
+    @cached_property
+    def casting(self) -> Casting:
+        merged = Casting()
+        for source, path, data in self._files:
+            if path in _CASTING_FILES:
+                layer = validate(Casting, read_toml(data, source), source)
+                merged = Casting(
+                    archetypes=merged.archetypes | {key_name(k): v for k, v in layer.archetypes.items()},
+                    lenses=merged.lenses | {key_name(k): v for k, v in layer.lenses.items()},
+                    domains=merged.domains | layer.domains,
+                )
+                for key, name in _archetypes_named(layer):
+                    _require(name, merged.archetypes, f"{source}: `{key}`: unknown archetype")
+                for domain_name, domain in layer.domains.items():
+                    for lens in domain.lenses:
+                        _require(
+                            lens, merged.lenses, f"{source}: `domains.{domain_name}.lenses`: unknown lens"
+                        )
+        return merged
+
+    def formats(self) -> list[Format]:
+        return [self.format(name) for name in self._formats]
+
+    def require_format(self, name: str, problem: str = "Unknown mode") -> None:
+        _require(name, self._formats, problem)
+
+    def format(self, name: str) -> Format:
+        self.require_format(name)
+        source, data = self._formats[key_name(name)]
+        loaded = validate(Format, read_toml(data, source) | {"name": key_name(name)}, source)
+        known = templates.names(self.prompts)
+        for number, phase in enumerate((*loaded.phases, *PROCEDURE), 1):
+            if phase.template not in known:
+                raise UsageError(
+                    f"{source}: `phases[{number}].prompt`: there is no `{phase.template}`. "
+                    f"Add it under {CONFIG_DIR}/prompts/, or {nearest(phase.template, known)}"
+                )
+        for number, seat in enumerate(loaded.seats, 1):
+            where = f"{source}: `seats[{number}]"
+            for lens in seat.lenses:
+                _require(lens, self.casting.lenses, f"{where}.lenses`: unknown lens")
+            if seat.archetype:
+                _require(seat.archetype, self.casting.archetypes, f"{where}.archetype`: unknown archetype")
+        return loaded
+
+
+def _archetypes_named(casting: Casting) -> list[tuple[str, str]]:
+    return [
+        *((f"archetypes.{key}.opposes", name) for key, a in casting.archetypes.items() for name in a.opposes),
+        *(
+            (f"lenses.{key}.archetype", lens.archetype)
+            for key, lens in casting.lenses.items()
+            if lens.archetype
+        ),
+        *((f"domains.{key}.archetypes", name) for key, d in casting.domains.items() for name in d.archetypes),
+    ]
+
+
+def _require(name: str, known: Mapping[str, object], problem: str) -> None:
+    if key_name(name) not in known:
+        raise UsageError(f"{problem} `{name}`; {nearest(key_name(name), known)}")

@@ -1,0 +1,103 @@
+"""The Jinja sandbox in which every prompt renders, a team's own included."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from types import CodeType
+
+from jinja2 import (
+    ChoiceLoader,
+    DictLoader,
+    FileSystemLoader,
+    StrictUndefined,
+    TemplateSyntaxError,
+    meta,
+    pass_context,
+)
+from jinja2.bccache import Bucket, BytecodeCache
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from pr_debate.errors import UsageError
+from pr_debate.settings import nearest
+
+_BUILT_IN = Path(__file__).parent.parent / "prompts"
+
+# What a template can name; docs/formats.md says what each holds.
+VARIABLES = frozenset({
+    "tag", "tools", "yes_no", "is_change", "is_code", "topic", "framing", "options", "focus", "guidelines",
+    "guidance", "description", "dependencies", "evidence", "leads", "seat", "holds", "peers", "phase",
+    "round", "rounds", "swapped", "debate", "redirect", "directions", "finding", "findings", "dismissals",
+    "sections", "count",
+})  # fmt: skip
+SPEECH_WORDS = 220  # prompts ask for 200; past this a speech is cut, so that length cannot win
+_MARK = re.compile(r"^[ \t*_>#-]{0,8}Verified,(?=.*:)", re.MULTILINE)
+
+
+def cap(text: str, words: int = SPEECH_WORDS) -> str:
+    """Shortens untrusted text, and keeps it from imitating the line that marks a checked quotation."""
+    text = _MARK.sub("Unchecked,", text)
+    kept = text.split(maxsplit=words)
+    short = " ".join(kept[:words]) if len(kept) > words else text
+    short = short[: words * 12]
+    return text if short == text else f"{short} [cut for length]"
+
+
+def fence(tag: str, text: object, kind: str) -> str:
+    """Marks text as data. The tag is random and is struck from the text, so nothing inside can close it."""
+    body = str(text).strip("\n").replace(f"data-{tag}", "data_")
+    return f'<data-{tag} kind="{kind}">\n{body}\n</data-{tag}>'
+
+
+class _Compiled(BytecodeCache):
+    """Each debate has its own sandbox, but a template is compiled once in a process."""
+
+    def __init__(self) -> None:
+        self._code: dict[tuple[str, str], CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._code.get((bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key, bucket.checksum] = bucket.code
+
+
+_COMPILED = _Compiled()
+
+
+def environment(team: Mapping[str, str], tag: str = "") -> ImmutableSandboxedEnvironment:
+    sandbox = ImmutableSandboxedEnvironment(
+        loader=ChoiceLoader([DictLoader(team), FileSystemLoader(_BUILT_IN)]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        bytecode_cache=_COMPILED,
+    )
+    # Taking the context keeps Jinja from working out a fence, with its tag, at compile time.
+    sandbox.filters |= {"fence": pass_context(lambda _, text, kind: fence(tag, text, kind)), "cap": cap}
+    return sandbox
+
+
+def names(team: Mapping[str, str]) -> set[str]:
+    return {*team, *_built_in()}
+
+
+@cache
+def _built_in() -> list[str]:
+    return [file.relative_to(_BUILT_IN).as_posix() for file in _BUILT_IN.rglob("*.j2")]
+
+
+def check(text: str, source: str, team: Mapping[str, str]) -> None:
+    """Finds a template's mistakes before anything is spent."""
+    sandbox = environment(team)
+    try:
+        tree = sandbox.parse(text)
+        sandbox.compile(text)
+    except TemplateSyntaxError as error:
+        raise UsageError(f"{source}, line {error.lineno}: {error.message} Mend the template.") from error
+    for name in sorted(meta.find_undeclared_variables(tree) - VARIABLES - {"super"}):
+        raise UsageError(f"{source}: unknown variable `{name}`; {nearest(name, VARIABLES)}")
+    for included in meta.find_referenced_templates(tree):
+        if included and included not in names(team):
+            raise UsageError(f"{source}: unknown template `{included}`; {nearest(included, names(team))}")

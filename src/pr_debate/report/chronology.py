@@ -1,0 +1,156 @@
+"""The course of a debate in reading order, which does not depend on who happened to answer first."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+from pr_debate.debate.answers import Challenge, Speech
+from pr_debate.debate.engine import rounds
+from pr_debate.debate.engine.events import Directed, Failed, Key, Turn
+from pr_debate.debate.engine.state import State
+from pr_debate.debate.outcome import Outcome
+
+_STAGES = ("discovery", "talk", "part", "finding", "end")
+_RULINGS = ("ruling", "recheck", "decision")
+
+
+@dataclass
+class Round:
+    number: int | None  # None for the judge's turns, which follow the last round
+    entries: list[Turn | Failed] = field(default_factory=list)
+    direction: Directed | None = None
+
+
+class Contest(NamedTuple):
+    point: str
+    speaker: str
+    to: tuple[str, ...]
+    status: str
+
+
+def ordered(state: State) -> list[Turn | Failed]:
+    """Every turn and abstention."""
+    phases, seats = list(state.phases), list(state.seats)
+    spoken = {key: place for place, key in enumerate(state.turns)}
+
+    def position(entry: Turn | Failed) -> tuple[int, ...]:
+        key, phase = entry.key, state.phases[entry.key.phase]
+        subject = int(key.subject[1:]) if phase.stage in ("part", "finding") else 0
+        # Only where the speakers' order was decided as the debate ran does the log's order mean anything.
+        seat = spoken.get(key, len(spoken)) if phase.order == "divergent-first" else seats.index(key.seat)
+        when = (phase.returns in _RULINGS, _round(state, key) or 0, _STAGES.index(phase.stage))
+        return (*when, subject, phases.index(key.phase), seat, key.order)
+
+    failures = (failure for key, failure in state.failures.items() if key not in state.turns)
+    entries: list[Turn | Failed] = [*state.turns.values(), *failures]
+    return sorted(entries, key=position)
+
+
+def _round(state: State, key: Key) -> int | None:
+    return None if state.phases[key.phase].returns in _RULINGS else key.round
+
+
+def spoken(state: State) -> list[Turn]:
+    return [entry for entry in ordered(state) if isinstance(entry, Turn) and entry.what]
+
+
+def by_round(state: State) -> list[Round]:
+    """Without discovery and the summary, which have documents of their own."""
+    elsewhere = ("notes", "sources", "summary")
+    entries = [entry for entry in ordered(state) if state.phases[entry.key.phase].returns not in elsewhere]
+    return [
+        Round(number, list(held), state.directions.get(number or 0))
+        for number, held in groupby(entries, lambda entry: _round(state, entry.key))
+    ]
+
+
+def latest_round(state: State) -> list[Turn]:
+    """What a person needs to direct a waiting debate. A ruling can rest on several hearings' last words."""
+    turns = [turn for turn in spoken(state) if _round(state, turn.key)]
+    last = {turn.key.subject: turn.key.round for turn in turns}
+    heard = [turn for turn in turns if turn.key.subject in state.findings]
+    return [turn for turn in heard or turns if turn.key.round == last[turn.key.subject]]
+
+
+def gist(turn: Turn) -> str:
+    """One line. A hearing's `what` gives only a position, so its reason follows."""
+    if turn.answer.kind in ("challenge", "defence", "ruling", "recheck"):
+        return f"{turn.what}: {turn.why}"
+    return turn.what or ""
+
+
+def replies(state: State) -> dict[tuple[str, str], Counter[str]]:
+    """Who answered whom, and how. A blind turn answers nobody."""
+    edges: dict[tuple[str, str], Counter[str]] = {}
+    for turn in spoken(state):
+        phase = state.phases[turn.key.phase]
+        kind = "ruling" if phase.returns in _RULINGS else str(turn.type)
+        for listener in turn.to if phase.sees == "debate" and turn.key.order == 0 else ():
+            if listener in state.seats:
+                edges.setdefault((turn.speaker, listener), Counter())[kind] += 1
+    return edges
+
+
+def contests(outcome: Outcome) -> list[Contest]:
+    state, found = outcome.state, []
+    turns = spoken(state)
+    for place, turn in enumerate(turns):
+        speech = turn.answer
+        if not isinstance(speech, Speech) or speech.type == "agree" or speech.movement == "conceding":
+            continue
+        if turn.key.round > 1 or speech.type in ("counter", "question"):
+            found.append(Contest(speech.point, turn.speaker, turn.to, _fate(state, turn, turns[place + 1 :])))
+    for finding in outcome.findings:
+        objectors = [
+            turn.speaker
+            for turn in state.about(finding.id)
+            if isinstance(turn.answer, Challenge) and turn.answer.position != "stands"
+        ]
+        for objector in [finding.appeal.by] if finding.appeal else objectors[:1]:
+            point = f"{finding.id}: {finding.title}"
+            found.append(Contest(point, objector, finding.found_by[:1], finding.status))
+    return found
+
+
+def _fate(state: State, turn: Turn, later: list[Turn]) -> str:
+    """What those to whom a point was put did next."""
+    if turn.challenge:
+        return "unsourced"
+    answers = [
+        reply.answer
+        for reply in later
+        if reply.speaker in turn.to and turn.speaker in reply.to and _heard(state, reply.key, turn.key)
+        if isinstance(reply.answer, Speech)
+    ]
+    fates = {"conceding": "conceded", "shifting": "shifted a position", "holding": "answered"}
+    return fates[answers[0].movement] if answers else "open"
+
+
+def _heard(state: State, later: Key, earlier: Key) -> bool:
+    phase = state.phases[later.phase]
+    at_once = phase.order == "together" and (later.phase, later.round) == (earlier.phase, earlier.round)
+    return phase.sees == "debate" and not at_once
+
+
+def statistics(state: State) -> dict[str, dict[str, int]]:
+    """For each seat that took part."""
+    table = {}
+    for seat in state.seats:
+        turns = [turn for key, turn in state.turns.items() if key.seat == seat]
+        failures = [failure for key, failure in state.failures.items() if key.seat == seat]
+        usages = [turn.usage for turn in turns] + [failure.usage for failure in failures]
+        if usages:
+            table[seat] = {
+                "turns": len(turns),
+                "abstained": len(failures),
+                "words": sum(len(turn.text.split()) for turn in turns),
+                "verified": sum(len(turn.verified) for turn in turns),
+                "missed": sum(len(turn.citations) - len(turn.verified) for turn in turns),
+                "tokens": sum(usage.input_tokens + usage.output_tokens for usage in usages),
+            }
+    return table
+
+
+def turning_points(state: State) -> list[tuple[Turn, Speech]]:
+    return [(turn, speech) for turn, speech in rounds.speeches(state) if speech.movement != "holding"]

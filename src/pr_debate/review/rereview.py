@@ -1,0 +1,104 @@
+"""Later looks at a pull request: a re-review, an appeal and a dismissal. Each is a job for the one engine."""
+
+from dataclasses import replace
+
+from pr_debate.change import load
+from pr_debate.change.git.repository import Repository
+from pr_debate.debate.engine.events import Carried
+from pr_debate.debate.findings.finding import Finding, Plea, Standing
+from pr_debate.debate.formats.topic import REVIEW_MODE
+from pr_debate.errors import UsageError
+from pr_debate.review.ledger import Ledger, Reviewed, carry
+from pr_debate.review.plan import Job, standing_questions, touched
+
+
+def rereview(job: Job, repo: Repository, earlier: Ledger, now: Reviewed, *, whole: bool = False) -> Job:
+    """The critics read what has changed since the last complete review, or all of it if `whole`."""
+    last, only, notes = earlier.complete, None, []
+    in_parts = job.team.library.format(job.team.settings.mode or REVIEW_MODE).shape == "issue list"
+    # A second reading that was cut short is not finished by finding that nothing has changed.
+    whole = whole or (bool(earlier.gaps) and earlier.of == last == now)
+    if last and not whole and in_parts:
+        if last.base_branch != now.base_branch:
+            notes.append("The base branch has changed, so the whole pull request was read again.")
+        elif last.fingerprint != now.fingerprint:
+            notes.append("The settings have changed, so the whole pull request was read again.")
+        elif not all(repo.has(commit) or repo.try_fetch(commit) for commit in (last.head, last.base)):
+            notes.append("The commit last reviewed is gone, so the whole pull request was read again.")
+        else:
+            only = load.since(repo, job.change, last.base, last.head)
+    # Measured from the last complete review, so that a recheck which failed is made again.
+    pushed = any(not seen.same_commits(now) for seen in (earlier.of, last) if seen)
+    carried = Carried(
+        findings=carry(earlier, job.change, pushed=pushed),
+        next_number=earlier.next_number,
+        since=last.head if last and only is not None else None,
+        small=earlier.small and only is not None,
+    )
+
+    def still_holds(old: Standing) -> bool:
+        if not old.answer or old.gaps:
+            return False
+        if earlier.of.same_commits(now):
+            return True
+        # `only` starts at the last complete review, so it cannot vouch for an answer given after that.
+        untouched = only is not None and earlier.of == last and not touched(old.paths, only)
+        # A wrong answer can be mended anywhere, so any push puts the question again.
+        return old.satisfied and untouched
+
+    answered = {(q.question, q.paths, q.expect): q for q in earlier.standing if still_holds(q)}
+    standing = tuple(
+        answered.get((q.question, q.paths, q.expect), q).model_copy(update={"id": q.id})
+        for q in standing_questions(job.team.settings, job.change.files)
+    )
+    return replace(job, only=only, carried=carried, standing=standing, notes=(*job.notes, *notes))
+
+
+def unchanged(job: Job, earlier: Ledger) -> Job:
+    """A debate with nothing to do, whose outcome is what `earlier` records."""
+    return _amend(job, earlier, None)
+
+
+def appeal(job: Job, earlier: Ledger, name: str, plea: Plea) -> Job:
+    """`job.change` must be the change that `earlier` is of."""
+    finding = _open_finding(earlier, name)
+    if finding.appeal:
+        raise UsageError(
+            f"{finding.id} has had its appeal, and gets another only when its code changes. "
+            f"A maintainer can overrule it with `/debate dismiss {finding.id} REASON`."
+        )
+    return _amend(job, earlier, finding.model_copy(update={"entry": "appeal", "appeal": plea}))
+
+
+def dismiss(job: Job, earlier: Ledger, name: str, plea: Plea) -> Job:
+    """Overrules a finding, or the answer to a standing question. It calls no model."""
+    for question in earlier.standing:
+        if question.id == name.upper() and not question.satisfied:
+            return _amend(job, earlier, question.model_copy(update={"dismissal": plea}))
+    update = {"entry": "carried", "status": "dismissed", "dismissal": plea}
+    return _amend(job, earlier, _open_finding(earlier, name).model_copy(update=update))
+
+
+def _open_finding(earlier: Ledger, name: str) -> Finding:
+    finding = next((finding for finding in earlier.findings if finding.id == name.upper()), None)
+    if finding and finding.is_open:
+        return finding
+    problem = f"{finding.id} is {finding.status}" if finding else f"There is no finding {name}"
+    names = ", ".join(finding.id for finding in earlier.findings if finding.is_open)
+    raise UsageError(f"{problem}. {f'The open ones are {names}.' if names else 'No finding is open.'}")
+
+
+def _amend(job: Job, earlier: Ledger, changed: Finding | Standing | None) -> Job:
+    findings = {f.id: f.model_copy(update={"entry": "carried"}) for f in earlier.findings}
+    standing = {question.id: question for question in earlier.standing}
+    if isinstance(changed, Finding):
+        findings[changed.id] = changed
+    elif changed:
+        standing[changed.id] = changed
+    carried = Carried(
+        findings=tuple(findings.values()),
+        next_number=earlier.next_number,
+        gaps=earlier.gaps,
+        small=earlier.small,
+    )
+    return replace(job, only=(), unread=earlier.unread, carried=carried, standing=tuple(standing.values()))
