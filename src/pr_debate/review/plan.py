@@ -17,6 +17,7 @@ from pr_debate.discovery.dependencies import dependency_names
 from pr_debate.discovery.gather import discover
 from pr_debate.discovery.types import Discovery, Evidence, Part
 from pr_debate.errors import UsageError
+from pr_debate.models import providers
 from pr_debate.models.base import ModelSpec
 from pr_debate.models.lineup import Lineup
 from pr_debate.redact import redact
@@ -76,7 +77,7 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
     notes = [*job.notes, *_notes(job, format, reviewing)]
     searching = (bare if settings.web is None else settings.web) and bool(text)
     clerk = lineup.debaters[0]
-    if searching and clerk.provider not in ("anthropic", "openai"):
+    if searching and not providers.of(clerk).can_search:
         searching = False
         notes.append(
             f"Web search is not available with `{clerk.provider}` models, so no web source was read."

@@ -9,6 +9,7 @@ from typing import TypeVar
 from pr_debate.debate.engine.budget import CHARS_PER_TOKEN, FOREVER_SECONDS, Budget, Grant, LimitReached
 from pr_debate.debate.formats.format import Phase
 from pr_debate.errors import DebateError
+from pr_debate.models import providers
 from pr_debate.models.base import Model, ModelError, ModelSpec, Reply, Request, Usage
 
 BACKOFF_SECONDS = (1.0, 3.0, 8.0)
@@ -69,7 +70,7 @@ class Caller:
     def open(self, request: Request, *, shared: bool) -> None:
         self._conversation = self._model.open(request)
         self._input_tokens = tokens_in(request)
-        if shared and self._model.can_cache and len(request.prefix) >= _WORTH_WARMING:
+        if shared and providers.of(self._spec).can_cache and len(request.prefix) >= _WORTH_WARMING:
             self._board.warm_once(self._spec, request, lambda: self._warm(request))
 
     def _warm(self, request: Request) -> None:
@@ -101,7 +102,7 @@ class Caller:
                 return reply
 
     def _seconds(self, grant: Grant, most: float = float("inf")) -> float | None:
-        if self._spec.provider == "local":
+        if providers.of(self._spec).embedded:
             return grant.seconds
         return min(self._timeout, most, grant.seconds or most)
 

@@ -9,7 +9,7 @@ from pr_debate.debate.engine.schedule import Task, decision_orders
 from pr_debate.debate.engine.state import State
 from pr_debate.debate.formats.format import EXPLORATION, RESEARCH, Phase
 from pr_debate.debate.prompting.briefing import WEB_SEARCHES, Prompter
-from pr_debate.models import prices
+from pr_debate.models import prices, providers
 from pr_debate.models.base import Usage
 
 OUTPUT_TOKENS = 2_000  # assumed for each call, reasoning included
@@ -31,7 +31,7 @@ def estimate(state: State, change: Change) -> Estimate:
             continue
         request = prompter.brief(task).request
         size = tokens_in(request)
-        shared = size - len(request.prompt) // 3 if spec.provider in ("anthropic", "openai") else 0
+        shared = size - len(request.prompt) // 3 if providers.of(spec).can_cache else 0
         for _ in range(times):
             key = (spec, task.phase.returns, request.prefix)
             usage = Usage(
