@@ -19,7 +19,7 @@ _PART_CHARS = 150_000  # as for the default models
 
 
 def _discover(change: Change) -> Discovery:
-    found = discover(in_scope(change)[0], part_chars=_PART_CHARS, compact=False)
+    found = discover(in_scope(change)[0], part_chars=_PART_CHARS)
     if found.notes:  # a search that fails is quick
         raise DebateError(f"Discovery did not finish: {' '.join(found.notes)}")
     return found

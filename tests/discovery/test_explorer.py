@@ -23,7 +23,7 @@ LANGUAGES = {
 
 
 def related(change, part_chars=100_000):
-    evidence = discover(change, part_chars=part_chars, compact=False).evidence
+    evidence = discover(change, part_chars=part_chars).evidence
     return {item.path: item for item in reversed(evidence) if item.kind != "hunk"}
 
 
@@ -98,7 +98,7 @@ def test_names_that_are_no_plain_definition_lead_to_their_users(change_of):
     before = {path: text.format(name) for path, (text, name, _) in cases.items()}
     before |= {user: f"use(x.{name})\n" for _, name, user in cases.values()}
     change = change_of(before, {path: text.format("other") for path, (text, _, _) in cases.items()})
-    found = discover(change, part_chars=100_000, compact=False)
+    found = discover(change, part_chars=100_000)
     assert {item.path for item in (*found.evidence, *found.parts[0].leads)} == set(before)
 
 
@@ -116,7 +116,7 @@ def test_the_importer_of_a_moved_file_is_shown(change_of, old, new, user, line):
 def test_what_does_not_fit_is_listed(change_of):
     users = {f"user_{n}.py": filler(5) + "net_price()\n" for n in range(8)}
     change = change_of({"lib.py": "def net_price():\n    pass\n", **users}, {"lib.py": "\n"})
-    discovery = discover(change, part_chars=600, compact=False)
+    discovery = discover(change, part_chars=600)
     shown = {item.path for item in discovery.evidence if item.kind == "use"}
     listed = {lead.path for lead in discovery.parts[0].leads if lead.line == 6}
     assert shown
@@ -126,7 +126,7 @@ def test_what_does_not_fit_is_listed(change_of):
 def test_a_lead_names_the_short_definition_around_it(change_of):
     users = {f"user_{n}.py": "\ndef total():\n    a = 1\n    return net_price()\n" for n in range(8)}
     change = change_of({"lib.py": "def net_price():\n    pass\n", **users}, {"lib.py": "\n"})
-    leads = discover(change, part_chars=600, compact=False).parts[0].leads
+    leads = discover(change, part_chars=600).parts[0].leads
     assert leads[-1].place == "user_7.py:4 (in 2-4)"
 
 

@@ -24,15 +24,23 @@ _ONLY_DIFF = (
 )
 
 
-def discover(change: Change, *, part_chars: int, compact: bool, skipped: Sequence[Skipped] = ()) -> Discovery:
-    explores = change.has_repository and not compact
+def discover(
+    change: Change,
+    *,
+    part_chars: int,
+    related_code: bool = True,
+    line_numbers: bool = True,
+    exhibit_per_part: bool = False,
+    skipped: Sequence[Skipped] = (),
+) -> Discovery:
+    explores = related_code and change.has_repository
     capacity = int(part_chars * _CHANGE_SHARE) if explores else part_chars
-    style = Style(limit=capacity, numbers=not compact, marks=change.source.kind != "files")
+    style = Style(limit=capacity, numbers=line_numbers, marks=change.source.kind != "files")
     diff_size = sum(map(_diff_size, change.files))
     context = max(_CONTEXT_FLOOR, int(diff_size * _CONTEXT_SHARE))
     files = _read(change, style, int(context * _WIDENING_SHARE))
     notes = [_ONLY_DIFF if style.marks else _ONLY_FILES] if files and not change.has_repository else []
-    if compact:
+    if exhibit_per_part:
         batches = [
             [exhibit] for file in sorted(files, key=lambda file: -file.risk) for exhibit in file.exhibits
         ]

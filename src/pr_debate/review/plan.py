@@ -196,7 +196,14 @@ def _discover(
     room = (
         _COMPACT_PART_CHARS if compact else min(_PART_CHARS, *(int(s.context_tokens * 1.3) for s in readers))
     )
-    found = discover(change, part_chars=room, compact=compact, skipped=skipped)
+    found = discover(
+        change,
+        part_chars=room,
+        related_code=not compact,
+        line_numbers=not compact,
+        exhibit_per_part=compact,
+        skipped=skipped,
+    )
     if not in_parts and len(found.parts) > 1:
         found = _one_part(found, room, required=required)
     if not text:
