@@ -1,0 +1,131 @@
+"""No name that release 1 offered has gone."""
+
+import json
+import re
+import tomllib
+
+import pytest
+import yaml
+
+from tests.release.stored import RELEASE
+from tests.standins.seats import Seats, calls_for, findings
+
+SURFACE = json.loads((RELEASE / "surface.json").read_text())
+ROOT = RELEASE.parents[2]
+
+
+def words(text):
+    return set(re.findall(r"[\w-]+", text))
+
+
+def key_paths(value, above=""):
+    if isinstance(value, list):
+        return {path for item in value for path in key_paths(item, above)}
+    if not isinstance(value, dict):
+        return set()
+    paths = {f"{above}.{key}" for key in value}
+    return paths.union(*(key_paths(item, f"{above}.{key}") for key, item in value.items()))
+
+
+@pytest.mark.parametrize("command", SURFACE["commands"])
+def test_each_command_keeps_its_flags(cli, command):
+    ran = cli(command, "--help")
+
+    assert ran.code == 0
+    assert set(SURFACE["commands"][command]) <= words(ran.out)
+
+
+def test_the_action_keeps_its_inputs_and_outputs(open_pull):
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    assert set(SURFACE["inputs"]) <= action["inputs"].keys()
+    assert set(SURFACE["outputs"]) <= action["outputs"].keys()
+
+    pull = open_pull()
+    job = pull.changed("opened")
+
+    assert all(job.outputs[name] for name in SURFACE["outputs"])
+    assert SURFACE["check"] in {check["name"] for check in pull.github.checks}
+
+
+def test_comments_keep_their_commands_and_options(open_pull):
+    pull = open_pull()
+
+    pull.say("/debate help")
+
+    reply = pull.github.comments(pull.number)[-1]["body"]
+    assert set(SURFACE["comment-commands"]) <= set(re.findall(r"/debate (\w+)", reply))
+    assert set(SURFACE["comment-options"]) <= words(reply)
+
+
+def test_the_stored_settings_file_has_every_key_and_the_schema_keeps_them():
+    schema = json.loads((ROOT / "docs" / "config.schema.json").read_text())
+
+    assert tomllib.loads((RELEASE / "team" / "config.toml").read_text()).keys() == set(SURFACE["settings"])
+    assert set(SURFACE["settings"]) <= schema["properties"].keys()
+
+
+@pytest.mark.parametrize(
+    ("file", "arguments"),
+    [
+        ("logs/finished/result.json", ("review", "--base", "main")),
+        ("logs/decided/result.json", ("ask", "Postgres vs DynamoDB", "--no-repo", "--no-web")),
+        ("inspect.json", ("inspect", "--base", "main")),
+        ("formats.json", ("formats",)),
+    ],
+)
+def test_json_keeps_its_keys(checkout, cli, models, file, arguments):
+    checkout()
+
+    assert key_paths(json.loads((RELEASE / file).read_text())) <= key_paths(cli(*arguments, "--json").json)
+
+
+def test_the_exit_codes_stay(checkout, cli, models):
+    checkout()
+    review = ("review", "--base", "main")
+    codes = {
+        "changes_requested": cli(*review).code,
+        "needs_human": cli(*review, "--judge", "human").code,
+        "usage": cli(*review, "-n", 9).code,
+        "answered": cli("ask", "Is it safe?", "--no-repo", "--no-web").code,
+    }
+    for verdict, answer in {"pass": findings(), "incomplete": "garbage"}.items():
+        models.respond = Seats(findings=answer)
+        codes[verdict] = cli(*review).code
+
+    assert codes == SURFACE["exit-codes"]
+
+
+def test_formats_keep_their_names_and_keys(checkout, cli):
+    """The released formats, as a team that copied them has them, and one with the keys that they lack."""
+    copies = {f".debate/formats/my-{file.name}": file.read_text() for file in RELEASE.glob("formats/*.toml")}
+    inquest = (RELEASE / "team" / "formats" / "inquest.toml").read_text()
+    more = inquest.replace('role = "counsel"', 'role = "counsel"\narchetype = "skeptic"')
+    copies[".debate/formats/mine.toml"] = more
+    checkout("team").write(copies)
+
+    listed = {row["name"] for row in cli("formats", "--json").json}
+
+    assert {*SURFACE["formats"], *(f"my-{name}" for name in SURFACE["formats"]), "mine"} <= listed
+    used = {path.rpartition(".")[2] for text in copies.values() for path in key_paths(tomllib.loads(text))}
+    assert {key for keys in SURFACE["format-keys"].values() for key in keys} <= used
+
+
+def test_a_teams_prompt_can_name_every_template_variable_and_macro(checkout, cli, models):
+    lines = [
+        '{% import "macros.j2" as show %}',
+        # A template that is named must exist, even where it is never rendered.
+        "{% if false %}",
+        *(f'{{% include "{name}" %}}' for name in SURFACE["templates"]),
+        "{% endif %}",
+        *(f"{{% if {name} is undefined %}}LOST {name}{{% endif %}}" for name in SURFACE["variables"]),
+        "{% set citations, said, label, kinds = finding.citations, debate[0], 'Said', ['challenge'] %}",
+        *(f"{{{{ show.{call} }}}}" for call in SURFACE["macros"]),
+        "{{ 'one two three' | cap(2) | fence('mine') }}",
+    ]
+    checkout().write({".debate/prompts/ruling.j2": "\n".join(lines)})
+
+    ran = cli("review", "--base", "main", "--json")
+
+    assert (ran.code, ran.json["gaps"]) == (1, [])
+    (call,) = calls_for(models, "ruling")
+    assert ("LOST" in call.text, "one two [cut" in call.text) == (False, True)

@@ -1,0 +1,67 @@
+"""Settings, formats and prompts that were written for release 1 work as they did."""
+
+import pytest
+
+from tests.release.stored import statuses
+from tests.standins.seats import Seats, calls_for, claim, found_by, quote
+
+CART = "app/cart.py"
+TITLES = {"F1": "SQL injection", "F2": "The first price is skipped", "F3": "Division by zero"}
+
+
+@pytest.fixture
+def review(cli, models):
+    claims = (
+        claim(TITLES["F1"]),
+        claim(TITLES["F2"], [quote("    return sum(prices[1:])", CART)]),
+        claim(TITLES["F3"], [quote("    return amount / people", CART)]),
+    )
+    models.respond = Seats(findings=found_by("security", *claims))
+
+    def run(*options):
+        ran = cli("review", "--base", "main", "--json", *options)
+        assert (ran.code, ran.json["gaps"]) == (1, [])
+        assert statuses(ran.json["findings"]) == dict.fromkeys(TITLES, "confirmed")
+        return ran
+
+    return run
+
+
+def heard_once_each(calls, sentence):
+    """Each finding had a call of its own, with the team's sentence about it."""
+    assert len(calls) == len(TITLES)
+    for name, title in TITLES.items():
+        (call,) = (call for call in calls if sentence.format(name) in call.text)
+        assert title in call.text
+
+
+def test_overrides_of_the_hearings_prompts_reach_their_seats_once_a_finding(checkout, review, models):
+    checkout("overrides")
+
+    review()
+
+    heard_once_each(calls_for(models, "challenge"), "In this shop, {} is refuted only by a quoted guard.")
+    heard_once_each(calls_for(models, "ruling"), "In this shop, cite the line that decides {}.")
+
+
+@pytest.mark.parametrize("folders", [("team",), ("team", "overrides")])
+def test_a_teams_format_hears_each_finding_with_its_own_prompt(checkout, review, models, folders):
+    checkout(*folders)
+
+    ran = review("-m", "inquest")
+
+    heard_once_each(calls_for(models, "challenge"), "Plead against {} as our handbook asks.")
+    assert (ran.json["mode"], len(calls_for(models, "ruling"))) == ("inquest", len(TITLES))
+    assert "coroner" in ran.document("transcript.md").lower()
+
+
+def test_a_settings_file_with_every_key_is_obeyed(checkout, review, models):
+    checkout("team")
+
+    review()
+
+    critics = calls_for(models, "findings")
+    assert [call.model for call in critics] == ["claude-opus-4-8"] * 2
+    assert {call.model for call in calls_for(models, "ruling")} == {"gpt-5.5"}
+    for words in ("Prices are whole cents.", "error paths", "# Shop"):
+        assert all(words in call.text for call in critics)
