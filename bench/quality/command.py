@@ -80,7 +80,7 @@ def _evaluate(args: Namespace) -> int:
     options |= {name: value for name in _FLAGS if (value := getattr(args, name))}
     team = load_team(args.config, options)
     arms = list(dict.fromkeys(team.library.format(name).name for name in args.arm or ARMS))
-    if speeches := [arm for arm in arms if not team.library.format(arm).returning("findings")]:
+    if speeches := [arm for arm in arms if team.library.format(arm).shape != "issue list"]:
         raise UsageError(f"--arm: `{speeches[0]}` reports no findings. Choose a format that does.")
     clones, folder = Clones(args.clones, args.host), Folder(args.out)
     trials = _choose(args, arms, clones)

@@ -8,10 +8,9 @@ from pathlib import Path
 from bench.cases import Label
 from pr_debate.change.types import Change
 from pr_debate.debate.engine.budget import Budget
-from pr_debate.debate.engine.caller import Caller, Switchboard
+from pr_debate.debate.engine.caller import Caller, ModelPool
+from pr_debate.debate.fencing import fence
 from pr_debate.debate.findings.finding import Finding
-from pr_debate.debate.formats.format import RECHECK
-from pr_debate.debate.prompting.templates import fence
 from pr_debate.discovery.view import positions, view_of
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.models import lineup
@@ -115,7 +114,7 @@ class ByMeaning:
         self._known = {line.key: line.answer for line in lines if line.answer}
         model = lineup.connect(spec, limits, os.environ, notify)
         budget = Budget(limits.max_cost, limits.max_tokens, limits.deadline)
-        self._board = Switchboard({str(spec): model}, budget, limits.call_timeout)
+        self._pool = ModelPool({str(spec): model}, budget, limits.call_timeout)
 
     def __call__(self, finding: Finding, label: Label) -> bool:
         words = (finding.title, finding.trigger, finding.consequence, finding.cause)
@@ -127,7 +126,7 @@ class ByMeaning:
 
     def _ask(self, key: str, reports: Sequence[str]) -> _Answer:
         # As a judge's phase, it may use all that is left of the budget.
-        caller, answer = Caller(self._board, self._spec, RECHECK, optional=False), None
+        caller, answer = Caller(self._pool, self._spec, 1.0, optional=False), None
         shown = "\n".join(fence(key, report, "report") for report in reports)
         caller.open(Request(_SYSTEM.format(tag=key), shown, _TASK, _SCHEMA), shared=False)
         try:

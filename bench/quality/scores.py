@@ -9,10 +9,10 @@ from bench.cases import Case
 from bench.quality.matching import Matches, paired
 from bench.quality.run import cut_short
 from bench.quality.trials import Kind, Trial
-from pr_debate.debate.answers import Judgement, Ruling
 from pr_debate.debate.engine.events import Failed
-from pr_debate.debate.findings.finding import rank
 from pr_debate.debate.outcome import Outcome
+from pr_debate.debate.phases.decision import Judgement
+from pr_debate.debate.phases.ruling import Ruling
 from pr_debate.models.base import Usage
 
 _Z = 1.96
@@ -124,10 +124,9 @@ def effort(held: Sequence[Held]) -> Effort:
 
 def _flips(outcome: Outcome) -> Share:
     """Of all that was judged in both orders, where the status, whether it blocks, or the choice changed."""
-    state, bar = outcome.state, rank(outcome.state.settings.block_on)
+    state, bar = outcome.state, outcome.state.settings.block_on
     results: list[Sequence[object]] = [
-        [(r.status, r.status != "rejected" and rank(r.severity) <= bar) for r in state.answers(Ruling, name)]
-        for name in state.findings
+        [(r.status, r.reaches(bar)) for r in state.answers(Ruling, name)] for name in state.findings
     ]
     results.append([judgement.choice for judgement in state.answers(Judgement, state.closing_subject)])
     return Share.true(len(set(orders)) > 1 for orders in results if len(orders) > 1)

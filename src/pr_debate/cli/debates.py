@@ -14,7 +14,7 @@ from pr_debate.cli.output import Progress, Screen, from_here, print_json, print_
 from pr_debate.cli.subject import open_subject, repository, team_of
 from pr_debate.debate.engine.estimate import estimate
 from pr_debate.debate.engine.log import LOG_NAME, Log
-from pr_debate.debate.engine.people import Misheard, Word
+from pr_debate.debate.engine.people import Instruction, Misheard
 from pr_debate.debate.engine.state import State, fold
 from pr_debate.errors import UsageError
 from pr_debate.report import terminal
@@ -85,8 +85,8 @@ def resume(args: Namespace) -> int:
     started = fold(Log(directory).read()).started
     if args.note and not args.action:
         raise UsageError("--note goes with --continue, --synthesize or --conclude. Add one.")
-    word = Word(args.action, args.note, PERSON) if args.action else None
-    word = word if args.rule is None else Word("rule", args.rule, PERSON)
+    word = Instruction(args.action, args.note, PERSON) if args.action else None
+    word = word if args.rule is None else Instruction("rule", args.rule, PERSON)
     with ExitStack() as stack:
         repo = stack.enter_context(repository(args, directory))
         runner = _runner(team_of(args, repo), progress)

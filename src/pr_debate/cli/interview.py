@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from pr_debate.debate.engine import people
-from pr_debate.debate.engine.people import Action, Word
+from pr_debate.debate.engine.people import Action, Instruction
 from pr_debate.debate.engine.state import State
 from pr_debate.debate.outcome import Outcome
 from pr_debate.errors import UsageError
@@ -54,7 +54,7 @@ def confirm(job: Job, runner: Runner, given: Collection[str], console: Console) 
             return setting("rounds", f"Rounds, 1 to {started.format.most_rounds}", started.rounds)
 
 
-def direct(outcome: Outcome, by: str, console: Console) -> Word | None:
+def direct(outcome: Outcome, by: str, console: Console) -> Instruction | None:
     """None leaves the debate waiting, to be resumed later."""
     assert outcome.wait
     console.print(terminal.key_points(outcome))
@@ -70,12 +70,12 @@ def direct(outcome: Outcome, by: str, console: Console) -> Word | None:
         if outcome.wait.on == "ruling":
             form = people.ruling_form(outcome.state, outcome.wait)
             text = _ask(console, f"Your ruling ({form})", "later", str)
-            return None if text.lower() in ("", "later") else Word("rule", text, by)
+            return None if text.lower() in ("", "later") else Instruction("rule", text, by)
         chosen = _ask(console, "Next: continue, synthesize, conclude or later", "continue", action)
         note = _ask(console, "A note for the debaters", "", str) if chosen and chosen != "conclude" else ""
     except (KeyboardInterrupt, EOFError):
         return None
-    return Word(chosen, note, by) if chosen else None
+    return Instruction(chosen, note, by) if chosen else None
 
 
 def _ask(console: Console, question: str, shown: object, read: Callable[[str], T]) -> T:

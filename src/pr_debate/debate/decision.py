@@ -1,9 +1,9 @@
 """What a debate on a topic decided."""
 
-from pr_debate.debate.answers import UNDECIDED, Judgement
 from pr_debate.debate.engine import rounds
-from pr_debate.debate.engine.schedule import decision_orders
 from pr_debate.debate.engine.state import State
+from pr_debate.debate.phases.base import TOPIC, UNDECIDED
+from pr_debate.debate.phases.decision import Judgement, slug
 from pr_debate.record import Record
 
 
@@ -27,16 +27,11 @@ class Decision(Record):
     flipped: bool  # the judge's choice changed with the order of the sides
 
 
-def slug(heading: str) -> str:
-    """A section's key in the judge's answer."""
-    return "_".join(heading.lower().replace("-", " ").split())
-
-
 def decide(state: State, stopped: rounds.Stop | None) -> Decision | None:
-    phase = state.format.returning("decision")
-    turns = sorted(state.about(state.closing_subject), key=lambda turn: turn.key.order)
-    rulings = [turn.answer for turn in turns if isinstance(turn.answer, Judgement)]
-    if not phase or len(rulings) < decision_orders(state):
+    phase = state.format.returning(Judgement)
+    turns = sorted(state.turns_with(Judgement, state.closing_subject), key=lambda pair: pair[0].key.order)
+    rulings = [answer for _, answer in turns]
+    if not phase or len(rulings) < Judgement.orders(state, phase, TOPIC):
         return None
     ruling = rulings[0]
     flipped = len({other.choice for other in rulings}) > 1

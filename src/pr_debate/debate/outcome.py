@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from pr_debate.change.types import Skipped
-from pr_debate.debate.answers import Findings, Summary
 from pr_debate.debate.decision import Decision, decide
-from pr_debate.debate.engine.events import TOPIC, Failed, Linked
+from pr_debate.debate.engine.events import Failed, Linked
 from pr_debate.debate.engine.schedule import Step, Wait, schedule
 from pr_debate.debate.engine.state import State
-from pr_debate.debate.findings import docket, hearing
-from pr_debate.debate.findings.finding import Finding, Standing, Status, rank
+from pr_debate.debate.findings.finding import Finding, Standing, Status, gravity
+from pr_debate.debate.phases.base import TOPIC
+from pr_debate.debate.phases.challenge import Challenge
+from pr_debate.debate.phases.decision import Judgement
+from pr_debate.debate.phases.findings import Findings
+from pr_debate.debate.phases.summary import Summary
 from pr_debate.settings import Verdict
 
 EXIT_CODES: dict[Verdict, int] = {
@@ -25,7 +28,7 @@ EXIT_CODES: dict[Verdict, int] = {
 SMALL_MODELS = "Small local models ran this. They are a trial of the process and no merge gate."
 SAME_FAMILY = "The judge is of a debater's model family (`allow-same-family`), so it is not independent."
 
-Answer = Literal["yes", "no", "undecided"]
+YesNo = Literal["yes", "no", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -57,16 +60,16 @@ def conclude(state: State) -> Outcome:
     linked = next((Wait("ruling", linked=link) for link in state.links.values() if link.waits_for), None)
     wait = None if step.busy else step.wait or linked
     findings = sorted(
-        (hearing.resolve(state, finding) for finding in state.findings.values()),
-        key=lambda f: (get_args(Status).index(f.status), rank(f.severity), int(f.id[1:])),
+        map(state.resolve, state.findings.values()),
+        key=lambda f: (get_args(Status).index(f.status), -gravity(f.severity), int(f.id[1:])),
     )
     decision = decide(state, step.stopped)
     reviewed, skipped = _coverage(state)
     gaps = _gaps(state, step, wait)
-    if state.format.returning("decision") and not (decision or gaps or wait or state.declined):
+    if state.format.returning(Judgement) and not (decision or gaps or wait or state.declined):
         gaps = ("No speech was held, so nothing was decided. Raise `rounds`, or mend the format.",)
     verdict, reason = _verdict(state, findings, decision, gaps, wait)
-    claims = [claim for part in state.parts for claim in docket.claims_on(state, part) if not claim.citations]
+    claims = [claim for part in state.parts for claim in state.claims_on(part) if not claim.citations]
     return Outcome(
         state=state,
         verdict=verdict,
@@ -91,8 +94,8 @@ def owes_review(state: State) -> bool:
     return state.settings.review and not (state.started.gates or state.declined)
 
 
-def yes_or_no(decision: Decision | None) -> Answer | None:
-    answers: dict[str | None, Answer] = {"pro": "yes", "con": "no"}
+def yes_or_no(decision: Decision | None) -> YesNo | None:
+    answers: dict[str | None, YesNo] = {"pro": "yes", "con": "no"}
     return answers.get(decision.choice, "undecided") if decision else None
 
 
@@ -147,7 +150,8 @@ def _failure(*failures: Failed) -> str:
     seats = ", ".join(sorted({failure.key.seat for failure in failures}))
     named = {failure.key.subject for failure in failures if not failure.key.subject.startswith(TOPIC)}
     subjects = sorted(named, key=lambda name: (name[0], len(name), name))
-    on = f" on {', '.join(subjects[:5])}{' and more' * (len(subjects) > 5)}" if subjects else ""
+    more = " and more" if len(subjects) > 5 else ""
+    on = f" on {', '.join(subjects[:5])}{more}" if subjects else ""
     return f"No answer from {seats}{on}: {failures[0].cause}"
 
 
@@ -179,7 +183,7 @@ def _gaps(state: State, step: Step, wait: Wait | None) -> tuple[str, ...]:
 
 def _coverage(state: State) -> tuple[tuple[str, ...], tuple[Skipped, ...]]:
     """A file counts as reviewed once every critic has read every part that holds some of it."""
-    opening = state.format.returning("findings")
+    opening = state.format.returning(Findings)
     critics = [s for s in state.debaters if opening and {"debaters", s.role} & set(opening.speakers)]
     spoke = any(state.seats[key.seat].duty == "debater" for key in state.turns)
     skipped = {file.path: file for file in state.started.discovery.skipped}
@@ -193,7 +197,7 @@ def _coverage(state: State) -> tuple[tuple[str, ...], tuple[Skipped, ...]]:
 def _caveats(state: State) -> tuple[str, ...]:
     judge = state.seats["judge"].model
     families = {seat.model.family for seat in state.debaters if seat.model}
-    unopposed = state.format.returning("findings") and not state.format.returning("challenge")
+    unopposed = state.format.returning(Findings) and not state.format.returning(Challenge)
     caveats = {
         SMALL_MODELS: state.small,
         SAME_FAMILY: judge and judge.family in families,

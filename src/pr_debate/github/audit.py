@@ -8,7 +8,6 @@ from pr_debate.change import load
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.patterns import matches
 from pr_debate.debate.engine.events import Origin, Started
-from pr_debate.debate.findings.docket import waiting_claims
 from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.outcome import Outcome
 from pr_debate.errors import DebateError, UsageError
@@ -139,7 +138,7 @@ def _security_claims(outcome: Outcome) -> list[Finding]:
     """A model's label can be wrong, so whatever the security critic raised counts too."""
     state = outcome.state
     # A debate that was stopped has claims in its log that are not findings yet.
-    waiting = (claim for part in state.parts for claim in waiting_claims(state, part))
+    waiting = (claim for part in state.parts for claim in state.waiting_claims(part))
     return [
         claim
         for claim in (*outcome.findings, *outcome.unverified, *waiting)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from posixpath import basename
 from typing import NamedTuple
 
-from pr_debate.debate.engine.people import Action, Word
+from pr_debate.debate.engine.people import Action, Instruction
 from pr_debate.debate.findings.finding import Plea
 from pr_debate.errors import UsageError
 from pr_debate.github import commands
@@ -133,7 +133,7 @@ class Replies:
                 "No debate is waiting for a person here. "
                 f'To ask a question that starts with "{action}", put it in quotes.'
             )
-        word = Word(action, text, by) if waiting else None
+        word = Instruction(action, text, by) if waiting else None
         if not log:
             if action == "rule":
                 self._forbid_author(by, "rule on its review")

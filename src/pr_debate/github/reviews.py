@@ -6,7 +6,7 @@ from functools import cached_property
 from pr_debate.change import load
 from pr_debate.change.select import select
 from pr_debate.debate.engine.events import Carried
-from pr_debate.debate.engine.people import Word
+from pr_debate.debate.engine.people import Instruction
 from pr_debate.debate.findings.finding import Plea
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.github import inline
@@ -93,7 +93,7 @@ class Reviews:
             return self.update()  # a review that is one question has only its ruling, and that stays
         return self._review(replace(self._job, team=team), whole=True)
 
-    def resume(self, word: Word | None) -> Done:
+    def resume(self, word: Instruction | None) -> Done:
         """Goes on with the current review: from its log, or where that is gone, from its ledger."""
         ledger, store = self.current, self._publisher.store
         directory = store.restore(ledger.log) if ledger and ledger.log and ledger.resumable else None

@@ -13,7 +13,7 @@ from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Change
 from pr_debate.debate.engine.events import Event, Started, Turn
 from pr_debate.debate.engine.log import Log
-from pr_debate.debate.engine.people import Word
+from pr_debate.debate.engine.people import Instruction
 from pr_debate.debate.engine.schedule import Task
 from pr_debate.debate.engine.state import State, fold
 from pr_debate.debate.outcome import Outcome
@@ -139,7 +139,7 @@ class Session:
 
         return self._debate(lambda: self.runner.start(started, change, parent), begun, 0.0)
 
-    def resume(self, directory: Path, word: Word | None = None) -> Result:
+    def resume(self, directory: Path, word: Instruction | None = None) -> Result:
         state = fold(Log(directory).read())
         fetch_source(self.repo, state.started.source)
         return self._debate(

@@ -1,18 +1,18 @@
-"""The course of a debate in reading order, which does not depend on who happened to answer first."""
+"""A debate in reading order, which does not depend on who happened to answer first."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from pr_debate.debate.answers import Challenge, Speech
 from pr_debate.debate.engine import rounds
 from pr_debate.debate.engine.events import Directed, Failed, Key, Turn
 from pr_debate.debate.engine.state import State
 from pr_debate.debate.outcome import Outcome
+from pr_debate.debate.phases.base import Stage
+from pr_debate.debate.phases.speech import Speech
 
-_STAGES = ("discovery", "talk", "part", "finding", "end")
-_RULINGS = ("ruling", "recheck", "decision")
+_STAGES = get_args(Stage)
 
 
 @dataclass
@@ -36,10 +36,10 @@ def ordered(state: State) -> list[Turn | Failed]:
 
     def position(entry: Turn | Failed) -> tuple[int, ...]:
         key, phase = entry.key, state.phases[entry.key.phase]
-        subject = int(key.subject[1:]) if phase.stage in ("part", "finding") else 0
+        subject = int(key.subject[1:]) if phase.kind.stage in ("part", "finding") else 0
         # Only where the speakers' order was decided as the debate ran does the log's order mean anything.
         seat = spoken.get(key, len(spoken)) if phase.order == "divergent-first" else seats.index(key.seat)
-        when = (phase.returns in _RULINGS, _round(state, key) or 0, _STAGES.index(phase.stage))
+        when = (phase.kind.judges, _round(state, key) or 0, _STAGES.index(phase.kind.stage))
         return (*when, subject, phases.index(key.phase), seat, key.order)
 
     failures = (failure for key, failure in state.failures.items() if key not in state.turns)
@@ -48,7 +48,7 @@ def ordered(state: State) -> list[Turn | Failed]:
 
 
 def _round(state: State, key: Key) -> int | None:
-    return None if state.phases[key.phase].returns in _RULINGS else key.round
+    return None if state.phases[key.phase].kind.judges else key.round
 
 
 def spoken(state: State) -> list[Turn]:
@@ -57,12 +57,15 @@ def spoken(state: State) -> list[Turn]:
 
 def by_round(state: State) -> list[Round]:
     """Without discovery and the summary, which have documents of their own."""
-    elsewhere = ("notes", "sources", "summary")
-    entries = [entry for entry in ordered(state) if state.phases[entry.key.phase].returns not in elsewhere]
+    entries = [e for e in ordered(state) if state.phases[e.key.phase].kind.document == "transcript.md"]
     return [
         Round(number, list(held), state.directions.get(number or 0))
         for number, held in groupby(entries, lambda entry: _round(state, entry.key))
     ]
+
+
+def speeches(state: State) -> list[Turn]:
+    return [turn for turn in spoken(state) if isinstance(turn.answer, Speech)]
 
 
 def latest_round(state: State) -> list[Turn]:
@@ -75,7 +78,7 @@ def latest_round(state: State) -> list[Turn]:
 
 def gist(turn: Turn) -> str:
     """One line. A hearing's `what` gives only a position, so its reason follows."""
-    if turn.answer.kind in ("challenge", "defence", "ruling", "recheck"):
+    if turn.answer.stage == "finding":
         return f"{turn.what}: {turn.why}"
     return turn.what or ""
 
@@ -85,7 +88,7 @@ def replies(state: State) -> dict[tuple[str, str], Counter[str]]:
     edges: dict[tuple[str, str], Counter[str]] = {}
     for turn in spoken(state):
         phase = state.phases[turn.key.phase]
-        kind = "ruling" if phase.returns in _RULINGS else str(turn.type)
+        kind = "ruling" if phase.kind.judges else str(turn.type)
         for listener in turn.to if phase.sees == "debate" and turn.key.order == 0 else ():
             if listener in state.seats:
                 edges.setdefault((turn.speaker, listener), Counter())[kind] += 1
@@ -102,11 +105,7 @@ def contests(outcome: Outcome) -> list[Contest]:
         if turn.key.round > 1 or speech.type in ("counter", "question"):
             found.append(Contest(speech.point, turn.speaker, turn.to, _fate(state, turn, turns[place + 1 :])))
     for finding in outcome.findings:
-        objectors = [
-            turn.speaker
-            for turn in state.about(finding.id)
-            if isinstance(turn.answer, Challenge) and turn.answer.position != "stands"
-        ]
+        objectors = [turn.speaker for turn in state.about(finding.id) if turn.answer.objects()]
         for objector in [finding.appeal.by] if finding.appeal else objectors[:1]:
             point = f"{finding.id}: {finding.title}"
             found.append(Contest(point, objector, finding.found_by[:1], finding.status))

@@ -228,7 +228,10 @@ def progress_line(state: State, event: Event) -> Text | None:
             found = wording.count(len(state.evidence), "exhibit")
             return _text(f"Mode {state.format.name}, because {event.mode_reason}: {seats}; {found}.", "dim")
         case Turn(what=str(what)):
-            what += " (sides swapped)" * event.key.order + " (no verified evidence)" * bool(event.challenge)
+            if event.key.order:
+                what += " (sides swapped)"
+            if event.challenge:
+                what += " (no verified evidence)"
             return Text.assemble(_text(f"{_who(state, event.key)}:", "bold"), " ", _text(what))
         case Turn():
             return _text(f"{_who(state, event.key)}: {event.key.phase} done", "dim")

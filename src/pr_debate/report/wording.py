@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from pr_debate.debate.decision import Decision
-from pr_debate.debate.engine.events import Seat
 from pr_debate.debate.engine.state import State
 from pr_debate.debate.findings.finding import Finding, Standing
+from pr_debate.debate.formats.casting import Seat
 from pr_debate.debate.outcome import Outcome
 from pr_debate.discovery.types import Citation
 from pr_debate.models.base import Usage
@@ -73,7 +73,9 @@ def location(finding: Finding) -> tuple[str, str]:
 def subject(state: State) -> str:
     """What was read, to follow a verb. Empty for a bare topic."""
     source = state.started.source
-    named = ", ".join(f"`{path}`" for path in source.paths[:5]) + " and more" * (len(source.paths) > 5)
+    named = ", ".join(f"`{path}`" for path in source.paths[:5])
+    if len(source.paths) > 5:
+        named += " and more"
     return {
         "commits": f"`{(source.base or '')[:7]}..{(source.head or '')[:7]}`",
         "work-tree": f"the work tree against `{(source.base or '')[:7]}`",

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from pr_debate.change.types import Change
 from pr_debate.debate.engine.state import State
-from pr_debate.debate.findings.docket import next_number
+from pr_debate.debate.findings import transitions
 from pr_debate.debate.findings.finding import Finding, Standing
 from pr_debate.debate.outcome import Outcome, yes_or_no
 from pr_debate.discovery.citations import holds
@@ -73,7 +73,7 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         verdict=outcome.verdict,
         findings=tuple(_resting_on_fix(finding, state) for finding in outcome.findings),
         displaced=_displaced(earlier, outcome.findings) if gaps and earlier else (),
-        next_number=next_number(state),
+        next_number=state.next_number,
         standing=standing,
         gaps=gaps,
         unread=tuple(file.path for file in outcome.skipped if file.gap),
@@ -95,11 +95,9 @@ def _displaced(earlier: Ledger, findings: Sequence[Finding]) -> tuple[Finding, .
 
 
 def _resting_on_fix(finding: Finding, state: State) -> Finding:
-    """A finding that was just ruled fixed stays so for as long as the code that the judge quoted does."""
     if (finding.status, finding.entry) != ("fixed", "recheck"):
         return finding
-    fix = tuple(citation for turn in state.about(finding.id) for citation in turn.verified)
-    return finding.model_copy(update={"basis": fix})
+    return transitions.resting_on(finding, (c for turn in state.about(finding.id) for c in turn.verified))
 
 
 def read_ledger(data: bytes) -> Ledger | None:
@@ -131,27 +129,16 @@ def carry(earlier: Ledger, change: Change, *, pushed: bool) -> tuple[Finding, ..
 
 
 def _carry(finding: Finding, change: Change, pushed: bool) -> Finding | None:
-    def again(citations: Sequence[Citation]) -> list[Citation | None]:
+    def found_again(citations: Sequence[Citation]) -> list[Citation | None]:
         return [holds(citation, change) if citation.side else citation for citation in citations]
 
-    citations, basis = again(finding.citations), again(finding.basis)
-    gone, changed = not citations or citations[0] is None, None in (*citations, *basis)
-    moved = finding.model_copy(
-        update={
-            # The accused code is kept even when it is gone: the judge must see what was accused.
-            "citations": tuple(filter(None, (*finding.citations[:gone], *citations))),
-            "basis": tuple(filter(None, basis)),
-            "outdated": gone,
-            "suggestion": "" if gone else finding.suggestion,
-            "entry": "carried",
-        }
-    )
+    citations, basis = found_again(finding.citations), found_again(finding.basis)
+    moved = transitions.moved(finding, citations, basis)
     if finding.is_open:
-        # Its one appeal is given back when its code changes.
-        appeal = None if changed else finding.appeal
-        return moved.model_copy(update={"entry": "recheck" if pushed else "carried", "appeal": appeal})
+        return transitions.to_recheck(moved) if pushed else moved
     if finding.status == "unheard":
         # If its code is gone, the critics read what replaced it, since that review was not complete.
-        return None if gone else moved.for_hearing()
+        return None if moved.outdated else transitions.reopened(moved)
     # The accused code is back, or it remains while what settled it has changed: a guard, or a fix.
-    return moved.for_hearing() if (changed or finding.outdated) and not gone else moved
+    unsettled = finding.outdated or None in (*citations, *basis)
+    return transitions.reopened(moved) if unsettled and not moved.outdated else moved

@@ -8,13 +8,15 @@ from typing import Literal
 from pr_debate.change.patterns import matches
 from pr_debate.change.select import select
 from pr_debate.change.types import Change, FileDiff, Skipped
-from pr_debate.debate.answers import option_names
-from pr_debate.debate.engine.events import TOPIC, Carried, Origin, Started
+from pr_debate.debate.engine.events import Carried, Origin, Started
 from pr_debate.debate.findings.finding import Standing
 from pr_debate.debate.formats import casting, topic
 from pr_debate.debate.formats.format import Format
+from pr_debate.debate.phases.base import TOPIC
+from pr_debate.debate.phases.options import option_names
+from pr_debate.debate.phases.speech import Speech
+from pr_debate.debate.prompting.profiles import profile_of
 from pr_debate.discovery.dependencies import dependency_names
-from pr_debate.discovery.gather import discover
 from pr_debate.discovery.types import Discovery, Evidence, Part
 from pr_debate.errors import UsageError
 from pr_debate.models import providers
@@ -25,7 +27,6 @@ from pr_debate.review.team import GUIDELINE_CHARS, Team
 from pr_debate.settings import MAX_TOPIC_CHARS, Settings
 
 NO_DEFECT = "Is it true that this change introduces no security or correctness defect?"
-_PART_CHARS, _COMPACT_PART_CHARS = 150_000, 1_500
 _DESCRIPTION_CHARS = 4_000
 
 
@@ -83,8 +84,8 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
             f"Web search is not available with `{clerk.provider}` models, so no web source was read."
         )
     cast = casting.cast_debaters(format, team.library.casting, settings, lineup.debaters, text, code=gates)
-    explore = bare and job.change.has_repository and not clerk.small
-    researchers = settings.researchers * searching
+    explore = bare and job.change.has_repository and profile_of(clerk).explores
+    researchers = settings.researchers if searching else 0
     cast += casting.cast_officers(format, lineup.judge, clerk, explore=explore, researchers=researchers)
 
     unread = [Skipped(path=path, reason="no review has finished it", gap=True) for path in job.unread]
@@ -138,9 +139,10 @@ def _format(job: Job, anything_to_read: bool) -> tuple[Format, str, str]:
                 f"Mode `{mode}` decides a topic, so it cannot review a change. "
                 f"Give it a topic, or review with `{topic.REVIEW_MODE}` or `{topic.YES_NO_MODE}`."
             )
-        if not anything_to_read and format.returning("speech"):
+        if not anything_to_read and format.returning(Speech):
             return library.format(topic.REVIEW_MODE), "there is nothing new to read", ""
-        return format, "it was asked for" if mode else "a change is reviewed", NO_DEFECT * format.yes_no
+        reason = "it was asked for" if mode else "a change is reviewed"
+        return format, reason, NO_DEFECT if format.yes_no else ""
     text = job.topic.strip()
     if not text:
         raise UsageError('The topic is empty. Give a question, such as "Is this retry safe?", or a file.')
@@ -191,19 +193,9 @@ def _discover(
 ) -> Discovery:
     in_parts = format.shape == "issue list"
     readers: list[ModelSpec] = [*lineup.debaters, *([lineup.judge] if lineup.judge and not in_parts else [])]
-    compact = any(spec.small for spec in readers)
-    # Evidence takes under half of the window; the rest is for the debate, the tools and the answer.
-    room = (
-        _COMPACT_PART_CHARS if compact else min(_PART_CHARS, *(int(s.context_tokens * 1.3) for s in readers))
-    )
-    found = discover(
-        change,
-        part_chars=room,
-        related_code=not compact,
-        line_numbers=not compact,
-        exhibit_per_part=compact,
-        skipped=skipped,
-    )
+    profile = profile_of(*readers)
+    room = min(map(profile.part_chars, readers))
+    found = profile.discover(change, room, skipped)
     if not in_parts and len(found.parts) > 1:
         found = _one_part(found, room, required=required)
     if not text:

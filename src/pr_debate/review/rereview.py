@@ -5,6 +5,7 @@ from dataclasses import replace
 from pr_debate.change import load
 from pr_debate.change.git.repository import Repository
 from pr_debate.debate.engine.events import Carried
+from pr_debate.debate.findings import transitions
 from pr_debate.debate.findings.finding import Finding, Plea, Standing
 from pr_debate.debate.formats.topic import REVIEW_MODE
 from pr_debate.errors import UsageError
@@ -67,7 +68,7 @@ def appeal(job: Job, earlier: Ledger, name: str, plea: Plea) -> Job:
             f"{finding.id} has had its appeal, and gets another only when its code changes. "
             f"A maintainer can overrule it with `/debate dismiss {finding.id} REASON`."
         )
-    return _amend(job, earlier, finding.model_copy(update={"entry": "appeal", "appeal": plea}))
+    return _amend(job, earlier, transitions.appealed(finding, plea))
 
 
 def dismiss(job: Job, earlier: Ledger, name: str, plea: Plea) -> Job:
@@ -75,8 +76,7 @@ def dismiss(job: Job, earlier: Ledger, name: str, plea: Plea) -> Job:
     for question in earlier.standing:
         if question.id == name.upper() and not question.satisfied:
             return _amend(job, earlier, question.model_copy(update={"dismissal": plea}))
-    update = {"entry": "carried", "status": "dismissed", "dismissal": plea}
-    return _amend(job, earlier, _open_finding(earlier, name).model_copy(update=update))
+    return _amend(job, earlier, transitions.dismissed(_open_finding(earlier, name), plea))
 
 
 def _open_finding(earlier: Ledger, name: str) -> Finding:
@@ -89,7 +89,7 @@ def _open_finding(earlier: Ledger, name: str) -> Finding:
 
 
 def _amend(job: Job, earlier: Ledger, changed: Finding | Standing | None) -> Job:
-    findings = {f.id: f.model_copy(update={"entry": "carried"}) for f in earlier.findings}
+    findings = {f.id: transitions.carried(f) for f in earlier.findings}
     standing = {question.id: question for question in earlier.standing}
     if isinstance(changed, Finding):
         findings[changed.id] = changed

@@ -10,7 +10,7 @@ from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Change
 from pr_debate.debate.engine import people
 from pr_debate.debate.engine.budget import Budget
-from pr_debate.debate.engine.caller import Switchboard
+from pr_debate.debate.engine.caller import ModelPool
 from pr_debate.debate.engine.events import Event, Linked, Started
 from pr_debate.debate.engine.log import Log
 from pr_debate.debate.engine.loop import Debate, Observer
@@ -19,6 +19,7 @@ from pr_debate.debate.engine.state import State, fold
 from pr_debate.debate.findings.finding import Standing
 from pr_debate.debate.formats.topic import REVIEW_MODE, YES_NO_MODE
 from pr_debate.debate.outcome import Outcome, conclude, owes_review, yes_or_no
+from pr_debate.debate.prompting.profiles import profile_of
 from pr_debate.errors import DebateError
 from pr_debate.models import lineup
 from pr_debate.models.base import Model
@@ -26,8 +27,6 @@ from pr_debate.report import documents
 from pr_debate.review.plan import Job, plan, touched
 from pr_debate.review.team import Team
 from pr_debate.settings import Settings
-
-HOSTED_MINUTES = 15
 
 
 @dataclass(frozen=True)
@@ -78,16 +77,16 @@ class Runner:
         self._team, self._environ, self._embedded_fallback = team, environ, embedded_fallback
         self._notify, self._observe = notify, observe
         self._models: dict[str, Model] = {}
-        self._board: Switchboard | None = None
+        self._pool: ModelPool | None = None
 
     @property
     def stopping(self) -> bool:
         """Whether a signal has ended a debate, so that no other should begin."""
-        return self._board is not None and self._board.stopping.is_set()
+        return self._pool is not None and self._pool.stopping.is_set()
 
     def paused(self) -> AbstractContextManager[None]:
         """Time spent inside does not count toward the deadline."""
-        return self._board.budget.paused() if self._board else nullcontext()
+        return self._pool.budget.paused() if self._pool else nullcontext()
 
     def plan(self, job: Job, *, need_keys: bool = True) -> Started:
         """Raises UsageError for whatever is wrong with `job`, the models included. Spends nothing."""
@@ -104,15 +103,17 @@ class Runner:
         self._connect(State(started))
         return self._finish(self._begin(started, parent), change)
 
-    def resume(self, directory: Path, repo: Repository | None, word: people.Word | None = None) -> Result:
-        """Goes on from the log. `word` is a person's answer to a debate that waits."""
+    def resume(
+        self, directory: Path, repo: Repository | None, instruction: people.Instruction | None = None
+    ) -> Result:
+        """Goes on from the log. `instruction` is a person's answer to a debate that waits."""
         debate = self._open(Log(directory))
         change = load.reopen(debate.state.started.source, repo)
-        if word:
+        if instruction:
             wait = conclude(debate.state).wait
             linked = wait and wait.linked
             waiting = self._open(_beside(debate.log, linked.directory)) if linked else debate
-            for event in people.hear(waiting.state, word):
+            for event in people.hear(waiting.state, instruction):
                 waiting.append(event)
         debate.log.mend()
         return self._finish(debate, change)
@@ -131,28 +132,27 @@ class Runner:
 
         return Debate(log, fold(events or log.read()), observe)
 
-    def _connect(self, state: State) -> Switchboard | None:
-        """The line to the cast's models, or None if the debate has nothing to ask of them."""
+    def _connect(self, state: State) -> ModelPool | None:
+        """The cast's models, or None if the debate has nothing to ask of them."""
         step = schedule(state)
         if not (step.record or step.tasks or state.failures):
             return None
         specs = {str(seat.model): seat.model for seat in state.seats.values() if seat.model}
         for name in sorted(specs.keys() - self._models.keys()):
             self._models[name] = lineup.connect(specs[name], state.settings, self._environ, self._notify)
-        if not self._board:
+        if not self._pool:
             # The clock starts after any download.
             limits = self._team.settings
-            minutes = limits.deadline or (None if any(s.small for s in specs.values()) else HOSTED_MINUTES)
+            minutes = limits.deadline or profile_of(*specs.values()).deadline_minutes
             budget = Budget(limits.max_cost, limits.max_tokens, minutes)
-            self._board = Switchboard(self._models, budget, limits.call_timeout)
-        return self._board
+            self._pool = ModelPool(self._models, budget, limits.call_timeout)
+        return self._pool
 
     def _finish(self, debate: Debate, change: Change) -> Result:
         state = debate.state
-        if not self.stopping and (board := self._connect(state)):
-            # Embedded models answer one call at a time, and a queue would only hide the order.
-            embedded = all(seat.model.small for seat in state.seats.values() if seat.model)
-            debate.run(change, board, 1 if embedded else self._team.settings.concurrency)
+        if not self.stopping and (pool := self._connect(state)):
+            parallel = any(profile_of(seat.model).parallel for seat in state.seats.values() if seat.model)
+            debate.run(change, pool, self._team.settings.concurrency if parallel else 1)
         outcome, step = conclude(state), schedule(state)
         if not (step.busy or step.wait or state.started.carried.gaps):
             for question in list(state.standing.values()):

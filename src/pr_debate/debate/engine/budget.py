@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
-from pr_debate.debate.formats.format import Phase
 from pr_debate.errors import DebateError
 from pr_debate.models import prices
 from pr_debate.models.base import ModelSpec, Usage
@@ -16,13 +15,6 @@ from pr_debate.models.base import ModelSpec, Usage
 CHARS_PER_TOKEN = 3  # cautious: code runs nearer 3.5
 FOREVER_SECONDS = 1e6  # a longer wait overflows the timers of some systems
 _LEAST_OUTPUT = 2_000  # with less room to reason, a call would only be cut off
-
-
-def _share_of(phase: Phase) -> float:
-    """How far into the budget and the deadline a phase may go. The rest is kept back for judging."""
-    if "judge" in phase.speakers:
-        return 1.0
-    return 0.7 if phase.stage == "discovery" or phase.returns == "findings" else 0.85
 
 
 class LimitReached(DebateError):
@@ -87,8 +79,9 @@ class Budget:
     def out_of_time(self) -> LimitReached:
         return LimitReached(f"the deadline of {self._minutes:g} minutes does not reach it. Raise `deadline`.")
 
-    def ticket(self, phase: Phase) -> Ticket:
-        return Ticket(-_share_of(phase), next(self._numbers))
+    def ticket(self, share: float) -> Ticket:
+        """`share` is how far into the budget and the deadline the turn may go."""
+        return Ticket(-share, next(self._numbers))
 
     @contextmanager
     def call(self, ticket: Ticket, spec: ModelSpec, input_tokens: int, output_tokens: int) -> Iterator[Grant]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from pr_debate.debate.engine.budget import CHARS_PER_TOKEN, FOREVER_SECONDS, Budget, Grant, LimitReached
-from pr_debate.debate.formats.format import Phase
+from pr_debate.debate.prompting.profiles import profile_of
 from pr_debate.errors import DebateError
 from pr_debate.models import providers
 from pr_debate.models.base import Model, ModelError, ModelSpec, Reply, Request, Usage
@@ -31,8 +31,8 @@ def tokens_in(request: Request) -> int:
     return _tokens(request.system, request.prefix, request.prompt, fixed) + request.web_searches * 8_000
 
 
-class Switchboard:
-    """What the calls of one invocation share."""
+class ModelPool:
+    """The models of one invocation, and what their calls share."""
 
     def __init__(self, models: Mapping[str, Model], budget: Budget, call_timeout: float) -> None:
         self.models = models
@@ -53,25 +53,25 @@ class Switchboard:
 
 
 class Caller:
-    """One turn's line to its model. `usage` counts every call, failed ones too."""
+    """Makes one turn's calls. `usage` counts every call, failed ones too."""
 
-    def __init__(self, board: Switchboard, spec: ModelSpec, phase: Phase, *, optional: bool) -> None:
-        self._board, self._spec, self._ticket = board, spec, board.budget.ticket(phase)
-        self._model, self._optional = board.models[str(spec)], optional
+    def __init__(self, pool: ModelPool, spec: ModelSpec, share: float, *, optional: bool) -> None:
+        self._pool, self._spec, self._ticket = pool, spec, pool.budget.ticket(share)
+        self._model, self._optional = pool.models[str(spec)], optional
         self._delays = BACKOFF_SECONDS[:1] if optional else BACKOFF_SECONDS
-        self._timeout = min(board.call_timeout, _OPTIONAL_TIMEOUT) if optional else board.call_timeout
-        self.output_tokens = 700 if spec.small else min(12_000, spec.context_tokens // 4)
+        self._timeout = min(pool.call_timeout, _OPTIONAL_TIMEOUT) if optional else pool.call_timeout
+        self.output_tokens = profile_of(spec).most_output(spec)
         self.usage = Usage()
 
     def seconds_left(self) -> float | None:
         """Of this turn's share of the deadline."""
-        return self._board.budget.seconds_left(self._ticket.share)
+        return self._pool.budget.seconds_left(self._ticket.share)
 
     def open(self, request: Request, *, shared: bool) -> None:
         self._conversation = self._model.open(request)
         self._input_tokens = tokens_in(request)
         if shared and providers.of(self._spec).can_cache and len(request.prefix) >= _WORTH_WARMING:
-            self._board.warm_once(self._spec, request, lambda: self._warm(request))
+            self._pool.warm_once(self._spec, request, lambda: self._warm(request))
 
     def _warm(self, request: Request) -> None:
         try:
@@ -107,13 +107,13 @@ class Caller:
         return min(self._timeout, most, grant.seconds or most)
 
     def _spend(self, call: Callable[[Grant], T], usage_of: Callable[[T], Usage]) -> T:
-        if dead := self._board.dead.get(str(self._spec)):
+        if dead := self._pool.dead.get(str(self._spec)):
             raise dead
-        with self._board.budget.call(
+        with self._pool.budget.call(
             self._ticket, self._spec, self._input_tokens, self.output_tokens
         ) as grant:
             grant.used = Usage()
-            if self._board.stopping.is_set():
+            if self._pool.stopping.is_set():
                 raise DebateError("the run was stopped.")
             try:
                 result = call(grant)
@@ -122,7 +122,7 @@ class Caller:
                 grant.used = None if error.maybe_billed else Usage()
                 # A key may be refused the web search alone, which must not cost the verdict.
                 if error.kind == "fatal" and not self._optional:
-                    self._board.dead[str(self._spec)] = error
+                    self._pool.dead[str(self._spec)] = error
                 raise
             grant.used = usage_of(result)
             self.usage += grant.used
@@ -131,10 +131,10 @@ class Caller:
     def _wait_to_retry(self, error: ModelError, backoff: float | None) -> None:
         left = self.seconds_left()
         if error.kind == "transient" and left == 0:
-            raise self._board.budget.out_of_time() from error
+            raise self._pool.budget.out_of_time() from error
         if error.kind != "transient" or backoff is None:
             raise error
         delay = backoff * random.uniform(0.75, 1.25) if error.retry_after is None else error.retry_after
         if delay > min(_LONGEST_WAIT, left or _LONGEST_WAIT):
             raise error
-        self._board.stopping.wait(delay)
+        self._pool.stopping.wait(delay)

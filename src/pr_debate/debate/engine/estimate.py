@@ -4,16 +4,18 @@ from dataclasses import dataclass
 
 from pr_debate.change.types import Change
 from pr_debate.debate.engine.caller import tokens_in
-from pr_debate.debate.engine.events import TOPIC, Key
-from pr_debate.debate.engine.schedule import Task, decision_orders
+from pr_debate.debate.engine.events import Key
+from pr_debate.debate.engine.schedule import Task
 from pr_debate.debate.engine.state import State
 from pr_debate.debate.formats.format import EXPLORATION, RESEARCH, Phase
-from pr_debate.debate.prompting.briefing import WEB_SEARCHES, Prompter
+from pr_debate.debate.phases.base import TOPIC
+from pr_debate.debate.phases.ruling import Ruling
+from pr_debate.debate.prompting.briefing import Prompter
+from pr_debate.debate.prompting.profiles import Profile, profile_of
 from pr_debate.models import prices, providers
 from pr_debate.models.base import Usage
 
-OUTPUT_TOKENS = 2_000  # assumed for each call, reasoning included
-_HEARING = Usage(calls=1, input_tokens=5_000, output_tokens=OUTPUT_TOKENS)
+_HEARING = Usage(calls=1, input_tokens=5_000, output_tokens=Profile.typical_output)
 
 
 @dataclass(frozen=True)
@@ -33,20 +35,20 @@ def estimate(state: State, change: Change) -> Estimate:
         size = tokens_in(request)
         shared = size - len(request.prompt) // 3 if providers.of(spec).can_cache else 0
         for _ in range(times):
-            key = (spec, task.phase.returns, request.prefix)
+            key = (spec, task.phase.kind, request.prefix)
             usage = Usage(
                 calls=1,
                 input_tokens=size,
-                cached_tokens=shared * (key in cached),
-                cache_write_tokens=shared * (key not in cached),
-                output_tokens=200 if spec.small else OUTPUT_TOKENS,
-                searches=WEB_SEARCHES * bool(request.web_searches),
+                cached_tokens=shared if key in cached else 0,
+                cache_write_tokens=0 if key in cached else shared,
+                output_tokens=profile_of(spec).typical_output,
+                searches=request.web_searches,
             )
             cached.add(key)
             cost = prices.cost(spec, usage)
             unpriced = usage.input_tokens + usage.output_tokens if cost is None else 0
             total += usage + Usage(cost_usd=cost or 0, unpriced_tokens=unpriced)
-    seats = [state.debaters[0], state.seats["judge"]] if state.format.returning("ruling") else []
+    seats = [state.debaters[0], state.seats["judge"]] if state.format.returning(Ruling) else []
     # A contested finding takes two calls of a debater and two of the judge.
     return Estimate(total, sum(2 * (prices.cost(s.model, _HEARING) or 0) for s in seats if s.model))
 
@@ -58,7 +60,7 @@ def _tasks(state: State) -> list[tuple[Task, int]]:
             _times(state, phase),
         )
         for phase in (EXPLORATION, RESEARCH, *state.format.phases)
-        for subject in (state.parts if phase.stage == "part" else [TOPIC])
+        for subject in (state.parts if phase.kind.stage == "part" else [TOPIC])
         for seat in state.seats.values()
         if seat.role in phase.speakers or (seat.duty == "debater" and "debaters" in phase.speakers)
         if _times(state, phase)
@@ -66,11 +68,8 @@ def _tasks(state: State) -> list[tuple[Task, int]]:
 
 
 def _times(state: State, phase: Phase) -> int:
-    needs_findings = phase.stage == "finding" or phase.returns == "merge"
-    if needs_findings or (phase.returns == "summary" and not state.format.returning("speech")):
+    if not phase.kind.is_foreseen(state):
         return 0
     if phase.when != "always":
-        return int(phase.when == "no-options" and not state.options)
-    if phase.returns == "decision":
-        return decision_orders(state)
-    return state.started.rounds - 1 if phase.repeat else 1
+        return 1 if phase.when == "no-options" and not state.options else 0
+    return state.started.rounds - 1 if phase.repeat else phase.kind.orders(state, phase, TOPIC)

@@ -1,43 +1,25 @@
 """The lines of `debate-log.jsonl`."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from pr_debate.change.types import Source
-from pr_debate.debate.answers import Answer, SpeechType
 from pr_debate.debate.findings.finding import Finding, Standing
-from pr_debate.debate.formats.format import Duty, Format
+from pr_debate.debate.formats.casting import Seat
+from pr_debate.debate.formats.format import Format
+from pr_debate.debate.phases import kinds
+from pr_debate.debate.phases.base import Answer, SpeechType
 from pr_debate.discovery.types import Citation, Discovery, Evidence
-from pr_debate.models.base import ModelSpec, Usage
+from pr_debate.models.base import Usage
 from pr_debate.record import Record
 from pr_debate.settings import Settings
 
 VERSION = 1
-TOPIC = "topic"  # the subject of a turn that is about no one part or finding, and the topic's citable path
 
 Round = Annotated[int, Field(ge=0, le=11)]  # a closing speech may follow the tenth
 Amount = Annotated[float, Field(ge=0, le=1e15)]
-
-
-class Seat(Record):
-    name: str
-    role: str
-    duty: Duty = "debater"
-    model: ModelSpec | None = None  # None: a person sits here
-    archetype: str = ""
-    style: str = ""  # how the archetype argues
-    lens: str = ""
-    stance: str = ""  # what the seat argues, or what its lens looks for
-    holds: Literal["nothing", "pro", "con", "options"] = "nothing"
-    blind: bool = False  # never sees the author's description
-    reason: str = ""  # why it was cast so
-
-    @property
-    def optional(self) -> bool:
-        """Whether the verdict stands if this seat fails."""
-        return self.duty in ("secretary", "researcher")
 
 
 class Key(Record):
@@ -97,6 +79,14 @@ class Started(Line):
     discovery: Discovery
 
 
+def _of_its_kind(answer: Any) -> Any:
+    if isinstance(answer, Answer):
+        return answer
+    if not isinstance(answer, dict) or str(answer.get("kind")) not in kinds():
+        raise ValueError("no known kind of answer")
+    return kinds()[answer["kind"]].model_validate(answer)
+
+
 class Turn(Line):
     """A finished turn. One that was spoken has `what`; clerical work has not."""
 
@@ -109,7 +99,7 @@ class Turn(Line):
     type: SpeechType | None = None
     mode: str
     text: str = ""
-    answer: Annotated[Answer, Field(discriminator="kind")]
+    answer: Annotated[SerializeAsAny[Answer], BeforeValidator(_of_its_kind)]
     citations: tuple[Citation, ...] = ()  # the answer's quotations, in order, checked
     challenge: str | None = None  # set on an argument that has no verified evidence
     evidence: tuple[Evidence, ...] = ()  # exhibits that it adds; the fold numbers them
@@ -147,7 +137,7 @@ class Docketed(Line):
 
 
 class Directed(Line):
-    """A person's word after a round of a stepped debate."""
+    """A person's instruction after a round of a stepped debate."""
 
     event: Literal["directed"] = "directed"
     round: int

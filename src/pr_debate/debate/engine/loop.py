@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from pr_debate.change.types import Change
-from pr_debate.debate.engine.caller import Caller, Switchboard
+from pr_debate.debate.engine.caller import Caller, ModelPool
 from pr_debate.debate.engine.events import Ended, Event, Failed, Key, Resumed, Turn
 from pr_debate.debate.engine.log import Log
 from pr_debate.debate.engine.schedule import Task, schedule
@@ -14,11 +14,11 @@ from pr_debate.debate.engine.state import State
 from pr_debate.debate.engine.turn import Speaker
 from pr_debate.debate.prompting.briefing import Prompter
 
-_GRACE_SECONDS = 2.0  # for a call that outlives its timeout, as one does while a server drips blanks
+_GRACE_SECONDS = 2.0  # for a call that outlives its timeout, as when a server keeps sending spaces
 
-_LULL_SECONDS = 0.2
+_IDLE_SECONDS = 0.2
 
-# Told of each task as it begins, of each event once it is stored, and with None of a lull.
+# Called with each task as it begins, with each event once it is stored, and with None when all turns wait.
 Observer = Callable[[State, Event | Task | None], None]
 _Result = Turn | Failed | Exception
 
@@ -34,22 +34,22 @@ class Debate:
         self.state.apply(stored)
         self._observe(self.state, stored)
 
-    def run(self, change: Change, board: Switchboard, concurrency: int) -> None:
+    def run(self, change: Change, pool: ModelPool, concurrency: int) -> None:
         """Runs until the debate is done, waits for a person, or is interrupted."""
         began, interrupted = time.monotonic(), None
         if self.state.failures or self.state.interrupted:
             self.append(Resumed())
         try:
-            self._loop(Prompter(self.state, change), board, concurrency)
+            self._loop(Prompter(self.state, change), pool, concurrency)
         except KeyboardInterrupt as signal:
             interrupted = f"stopped by {str(signal) or 'Ctrl-C'}"
-            board.stopping.set()
+            pool.stopping.set()
         except Exception:
-            board.stopping.set()
+            pool.stopping.set()
             raise
         self.append(Ended(seconds=round(time.monotonic() - began, 2), interrupted=interrupted))
 
-    def _loop(self, prompter: Prompter, board: Switchboard, concurrency: int) -> None:
+    def _loop(self, prompter: Prompter, pool: ModelPool, concurrency: int) -> None:
         results: queue.SimpleQueue[_Result] = queue.SimpleQueue()
         running: dict[Key, Caller] = {}
         while True:
@@ -61,19 +61,19 @@ class Debate:
             for task in ready[: concurrency - len(running)]:
                 self._observe(self.state, task)
                 assert task.seat.model  # the scheduler makes a person's turn a wait
-                caller = Caller(board, task.seat.model, task.phase, optional=task.seat.optional)
+                caller = Caller(pool, task.seat.model, task.phase.kind.share, optional=task.seat.optional)
                 running[task.key] = caller
                 # A daemon thread, so that a call which hangs cannot keep the process alive.
                 work = (Speaker(task, prompter.frozen(), caller), results.put)
                 threading.Thread(target=_speak, args=work, daemon=True).start()
             if not running:
                 return
-            if (result := _take(results, _LULL_SECONDS)) is None:
+            if (result := _take(results, _IDLE_SECONDS)) is None:
                 self._observe(self.state, None)
                 shares = [left for each in running.values() if (left := each.seconds_left()) is not None]
                 result = _take(results, min(shares) + _GRACE_SECONDS if shares else None)
             if result is None:
-                cause = str(board.budget.out_of_time())
+                cause = str(pool.budget.out_of_time())
                 for key in [key for key, each in running.items() if each.seconds_left() == 0]:
                     self.append(Failed(key=key, cause=cause, limit=True, usage=running.pop(key).usage))
                 continue

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from pr_debate.debate.answers import UNDECIDED, Answer, Judgement, Recheck, Ruling
 from pr_debate.debate.engine.events import Directed, Event
 from pr_debate.debate.engine.schedule import Task, Wait, schedule
 from pr_debate.debate.engine.state import State
 from pr_debate.debate.engine.turn import record
 from pr_debate.debate.formats.topic import find_keyword
+from pr_debate.debate.phases.base import UNDECIDED, Answer
+from pr_debate.debate.phases.decision import Judgement
 from pr_debate.errors import UsageError
 from pr_debate.settings import MAX_TOPIC_CHARS, Severity
 
@@ -19,18 +20,17 @@ _STATUSES = {
     "confirm": "confirmed", "confirmed": "confirmed", "dispute": "disputed", "disputed": "disputed",
     "reject": "rejected", "rejected": "rejected", "open": "open", "fixed": "fixed",
 }  # fmt: skip
-_FORMS = {"ruling": "confirmed|disputed|rejected [SEVERITY]", "recheck": "open|fixed"}
 _NEGATION = re.compile(
     r"\b(not?|never|but|except|without|against|avoid|drop|reject|rule out|instead)\b|n['\u2019]t\b", re.I
 )
 
 
 class Misheard(UsageError):
-    """A word that the debate cannot use. It still waits, and nothing was stored."""
+    """An instruction that the debate cannot use. It still waits, and nothing was stored."""
 
 
 @dataclass(frozen=True)
-class Word:
+class Instruction:
     action: Action
     text: str  # a note for the debaters, or the ruling
     by: str
@@ -41,23 +41,36 @@ def ruling_form(state: State, wait: Wait) -> str:
     if wait.linked:
         return wait.linked.waits_for
     if tasks := [task for task in wait.tasks if task.key.subject in state.findings]:
-        return "; ".join(f"{task.key.subject} {_FORMS[task.phase.returns]} REASONS" for task in tasks[:2])
+        return "; ".join(_form(task) for task in tasks[:2])
     return f"{'|'.join((*state.options, UNDECIDED))} REASONS" if state.options else "YOUR DECISION"
 
 
-def hear(state: State, word: Word) -> list[Event]:
-    """The events that a person's word adds to the log."""
+def _form(task: Task) -> str:
+    severity = " [SEVERITY]" if "severity" in task.phase.kind.model_fields else ""
+    return f"{task.key.subject} {'|'.join(task.phase.kind.person_says)}{severity} REASONS"
+
+
+def hear(state: State, instruction: Instruction) -> list[Event]:
+    """The events that a person's instruction adds to the log."""
     step = schedule(state)
     if not step.wait or step.busy:
         raise UsageError("This debate is not waiting for a person. Resume it with no instruction.")
-    if len(word.text) > MAX_TOPIC_CHARS:
+    if len(instruction.text) > MAX_TOPIC_CHARS:
         raise Misheard(f"That is longer than {MAX_TOPIC_CHARS:,} characters. Shorten it.")
     if step.wait.on == "step":
-        if word.action == "rule":
+        if instruction.action == "rule":
             raise Misheard("It is too early to rule: say `continue`, `synthesize` or `conclude` first.")
-        return [Directed(round=step.wait.round, action=word.action, note=word.text, by=word.by)]
-    ruled = [(task, _ruling(state, task, word.text)) for task in step.wait.tasks if word.action == "rule"]
-    turns = [record(state, task, answer, f"human:{word.by}") for task, answer in ruled if answer]
+        return [
+            Directed(
+                round=step.wait.round, action=instruction.action, note=instruction.text, by=instruction.by
+            )
+        ]
+    ruled = [
+        (task, _ruling(state, task, instruction.text))
+        for task in step.wait.tasks
+        if instruction.action == "rule"
+    ]
+    turns = [record(state, task, answer, f"human:{instruction.by}") for task, answer in ruled if answer]
     if not turns:
         raise Misheard(f"The debate waits for your ruling, in this form: {ruling_form(state, step.wait)}")
     return list(turns)
@@ -96,11 +109,8 @@ def _on_finding(task: Task, severity: Severity, text: str) -> Answer | None:
     # A colon or a full stop begins the reasons, in which "info" or "minor" is just a word.
     match = re.match(rf"({words})\b[ ,(]*({'|'.join(get_args(Severity))})?\b", said, re.IGNORECASE)
     status = _STATUSES[match[1].lower()] if match else None
-    if not match or (status in ("open", "fixed")) != (task.phase.returns == "recheck"):
+    if not match or status not in task.phase.kind.person_says:
         return None
     reasoning = said[match.end() :].lstrip(" ;:,.)\n").rstrip(" ;,\n") or "Ruled by a person."
-    ruled = {"status": status, "reasoning": reasoning, "citations": ()}
-    if task.phase.returns == "recheck":
-        return Recheck.model_validate(ruled)
-    graded = (match[2] or severity).lower()
-    return Ruling.model_validate(ruled | {"severity": graded, "confidence": 1, "mitigation": ""})
+    ruled = {"status": status, "reasoning": reasoning, "severity": (match[2] or severity).lower()}
+    return task.phase.kind.model_validate(ruled | {"citations": (), "confidence": 1, "mitigation": ""})

@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from pr_debate.debate.answers import UNDECIDED, Speech
-from pr_debate.debate.engine.events import TOPIC, Seat, Turn
+from pr_debate.debate.engine.events import Turn
 from pr_debate.debate.engine.state import State
+from pr_debate.debate.formats.casting import Seat
+from pr_debate.debate.phases.base import TOPIC, UNDECIDED
+from pr_debate.debate.phases.speech import Speech
 
 MAJORITY = 0.6
 
@@ -16,7 +18,7 @@ Agreement = Literal["consensus", "partial", "none"]
 
 
 def speeches(state: State, through: int | None = None) -> list[tuple[Turn, Speech]]:
-    spoken = [(turn, turn.answer) for turn in state.about(TOPIC) if isinstance(turn.answer, Speech)]
+    spoken = state.turns_with(Speech, TOPIC)
     kept = [pair for pair in spoken if through is None or pair[0].key.round <= through]
     return sorted(kept, key=lambda pair: pair[0].key.round)
 

@@ -9,13 +9,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pr_debate.debate.answers import Merge
 from pr_debate.debate.engine import rounds
-from pr_debate.debate.engine.events import TOPIC, Docketed, Key, Linked, Seat, Turn
+from pr_debate.debate.engine.events import Docketed, Key, Linked, Turn
 from pr_debate.debate.engine.state import State
 from pr_debate.debate.findings import docket, hearing
 from pr_debate.debate.findings.finding import Finding
+from pr_debate.debate.formats.casting import Seat
 from pr_debate.debate.formats.format import APPEAL, APPEAL_RULING, EXPLORATION, RECHECK, RESEARCH, Phase
+from pr_debate.debate.phases.base import TOPIC
+from pr_debate.debate.phases.merge import Merge
+from pr_debate.debate.phases.ruling import Ruling
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,11 @@ class Task:
     seat: Seat
     seen: tuple[Turn, ...] = ()  # all that it may see of the debate
     shared: bool = False  # another turn sends the same model the same prefix at the same time
+    findings: Sequence[Finding] = ()  # those that it merges or sums up
+
+    @property
+    def swapped(self) -> bool:
+        return self.phase.kind.judges and self.key.order == 1
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,11 @@ class Step:
     @property
     def busy(self) -> bool:
         """Whether work that the verdict needs could still run."""
-        return self.record is not None or any(task.phase.returns != "summary" for task in self.tasks)
+        return self.record is not None or any(not _sums_up(task.phase) for task in self.tasks)
+
+
+def _sums_up(phase: Phase) -> bool:
+    return phase.kind.stage == "end" and not phase.kind.judges
 
 
 def schedule(state: State) -> Step:
@@ -71,7 +83,7 @@ class _Walk:
                 self._finding(finding, all(read))
             # What was found is judged before more is sought, so a spent budget leaves the least unheard.
             self.step.tasks.sort(key=lambda task: task.seat.duty != "judge")
-            self.step.tasks += sorted(reading, key=lambda task: task.phase.returns != "merge")
+            self.step.tasks += sorted(reading, key=lambda task: not task.phase.kind.clerical)
             self._close()
         people = tuple(task for task in self.step.tasks if task.seat.model is None)
         if people:
@@ -80,9 +92,17 @@ class _Walk:
         return self.step
 
     def _speak(
-        self, phase: Phase, number: int, subject: str, heard: list[Turn], orders: range = range(1)
+        self,
+        phase: Phase,
+        number: int,
+        subject: str,
+        heard: list[Turn],
+        *,
+        first: int = 0,
+        findings: Sequence[Finding] = (),
     ) -> bool:
         """Schedules a phase and adds its finished turns to `heard`. True once it is settled."""
+        orders = range(first, first + phase.kind.orders(self.state, phase, subject))
         seats = self._speakers(phase, number, subject)
         if phase.order == "divergent-first":
             seats = rounds.divergent_first(seats, heard)
@@ -96,7 +116,7 @@ class _Walk:
                     together = phase.order == "together"
                     seen = () if phase.sees == "nothing" else before if together else tuple(heard)
                     shared = together and sum(other.model == seat.model for other in seats) > 1
-                    self.step.tasks.append(Task(key, phase, seat, seen, shared))
+                    self.step.tasks.append(Task(key, phase, seat, seen, shared, findings))
                     settled = False
                     if not together:
                         return False
@@ -110,7 +130,7 @@ class _Walk:
             elif name == "minority":
                 seats += rounds.minority(self.state, number - 1)
             elif name in ("author", "refuter"):
-                author, refuter = parties(self.state, self.state.findings[subject])
+                author, refuter = self.state.parties(self.state.findings[subject])
                 seats.append(author if name == "author" else refuter)
             else:
                 seats += [seat for seat in self.state.seats.values() if seat.role == name]
@@ -139,7 +159,7 @@ class _Walk:
         while True:
             if rounds.speeches(state) and not self._may_pass(number):
                 return False
-            stop = rounds.stop_after(state, number, state.started.rounds - statements)
+            stop = rounds.stop_after(state, number, state.started.rounds - (1 if statements else 0))
             # A turn that succeeds late must not undo a round that has been held.
             held = any(key.round > number and state.phases[key.phase] in repeated for key in state.turns)
             if stop and not held:
@@ -159,34 +179,31 @@ class _Walk:
     def _round(self, phases: Sequence[Phase], number: int) -> bool:
         state = self.state
         for phase in phases:
-            # A question that gates stays as its team wrote it, and any other as it was argued.
-            if phase.returns == "question" and (state.started.expect or rounds.speeches(state)):
+            if not phase.kind.is_due(state) or (phase.when == "no-options" and state.started.options):
                 continue
-            if phase.when == "no-options" and state.started.options:
-                continue
-            if not self._speak(phase, number, TOPIC, self.heard):
-                return False
-            if state.declined or (phase.returns == "options" and not state.options):
+            if not self._speak(phase, number, TOPIC, self.heard) or phase.kind.ends_debate(state):
                 return False
         return True
 
     def _part(self, part: str) -> bool:
-        state = self.state
-        opening, merging = state.format.returning("findings"), state.format.returning("merge")
-        if not opening:
-            return True
-        if not self._speak(opening, 1, part, list(self.heard)):
+        """True once it has been read, and its claims are on the docket."""
+        state, heard = self.state, list(self.heard)
+        merging = state.format.returning(Merge)
+        if not all(self._speak(p, 1, part, heard) for p in state.format.at("part") if p is not merging):
             return False
-        if not (claims := docket.waiting_claims(state, part)):
+        if not (claims := state.waiting_claims(part)):
             return True
         merged: list[Turn] = []
-        if merging and docket.nominees(state, claims):
+        if merging and (nominees := docket.nominees(claims, state.findings.values())):
             # A critic that succeeds late needs a merge of its own.
-            order = sum(event.part == part for event in state.dockets)
-            if not self._speak(merging, 1, part, merged, range(order, order + 1)):
+            earlier = sum(event.part == part for event in state.dockets)
+            if not self._speak(merging, 1, part, merged, first=earlier, findings=nominees):
                 return False
-        merge = next((turn.answer for turn in merged if isinstance(turn.answer, Merge)), None)
-        self.step.record = self.step.record or docket.docket(state, part, merge)
+        groups = [g.ids for turn in merged if isinstance(turn.answer, Merge) for g in turn.answer.duplicates]
+        fixed = [name for name, finding in state.findings.items() if state.resolve(finding).status == "fixed"]
+        findings = docket.enter(claims, groups, state.findings, fixed, state.next_number)
+        record = Docketed(part=part, claims=tuple(claim.id for claim in claims), findings=tuple(findings))
+        self.step.record = self.step.record or record
         return False
 
     def _finding(self, finding: Finding, all_read: bool) -> None:
@@ -194,15 +211,14 @@ class _Walk:
         if finding.entry == "recheck" and all_read:
             self._speak(RECHECK, 1, finding.id, heard)
         elif finding.entry == "appeal" and self._argue([APPEAL], 1, finding, heard):
-            self._rule(APPEAL_RULING, 1, finding, heard)
+            self._speak(APPEAL_RULING, 1, finding.id, heard)
         elif finding.entry == "hearing" and self._may_pass(1):
             self._hear(finding, heard)
 
     def _hear(self, finding: Finding, heard: list[Turn]) -> None:
         state = self.state
         first, repeated, last = (
-            [phase for phase in block if phase.returns != "ruling"]
-            for block in state.format.blocks("finding")
+            [phase for phase in block if phase.kind is not Ruling] for block in state.format.blocks("finding")
         )
         number, phases = 2, first + repeated
         while True:
@@ -212,17 +228,17 @@ class _Walk:
                 not repeated
                 or number >= state.started.rounds
                 or state.concluded(number)
-                or not (hearing.still_contested(heard) and hearing.adds_evidence(finding, heard))
+                or not (hearing.wants_reply(heard) and hearing.adds_evidence(finding, heard))
             ):
                 break
             number, phases = number + 1, repeated
-        if self._argue(last, number, finding, heard) and (ruling := state.format.returning("ruling")):
-            self._rule(ruling, number, finding, heard)
+        if self._argue(last, number, finding, heard) and (ruling := state.format.returning(Ruling)):
+            self._speak(ruling, number, finding.id, heard)
 
     def _argue(self, phases: Sequence[Phase], number: int, finding: Finding, heard: list[Turn]) -> bool:
         """A failed turn stops the lane: no finding is judged on half a hearing."""
         for phase in phases:
-            if phase.when == "contested" and not hearing.still_contested(heard):
+            if phase.when == "contested" and not hearing.wants_reply(heard):
                 continue
             if not self._speak(phase, number, finding.id, heard):
                 return False
@@ -230,33 +246,16 @@ class _Walk:
                 return False
         return True
 
-    def _rule(self, phase: Phase, number: int, finding: Finding, heard: list[Turn]) -> None:
-        self._speak(phase, number, finding.id, heard, range(hearing.orders(self.state, finding, phase)))
-
     def _close(self) -> None:
         state, step = self.state, self.step
-        if (decision := state.format.returning("decision")) and rounds.speeches(state):
-            self._speak(decision, 0, state.closing_subject, list(self.heard), range(decision_orders(state)))
         # The secretary needs no ruling, so it works beside the judge and delays no verdict.
-        if step.record or step.wait or any(task.seat.duty != "judge" for task in step.tasks):
-            return
+        argued_out = not (step.record or step.wait) and all(task.seat.duty == "judge" for task in step.tasks)
         hearings = [t for name in state.findings for t in state.about(name) if t.key.seat != "judge"]
         argued = [turn for turn in self.heard + hearings if turn.what]
-        if (summary := state.format.returning("summary")) and argued:
-            self._speak(summary, 0, state.closing_subject, argued)
-
-
-def decision_orders(state: State) -> int:
-    """A two-sided question is judged twice, with the sides swapped."""
-    phase = state.format.returning("decision")
-    twice = phase and phase.both_orders and state.settings.both_orders and state.seats["judge"].model
-    return 2 if twice and len(state.options) == 2 else 1
-
-
-def parties(state: State, finding: Finding) -> tuple[Seat, Seat]:
-    """A finding's author, and the debater who tries to refute it: if possible, one who did not find it."""
-    debaters = state.debaters
-    author = next((state.seats[name] for name in finding.found_by if name in state.seats), debaters[0])
-    place = debaters.index(author) + 1
-    others = debaters[place:] + debaters[:place]
-    return author, next((seat for seat in others if seat.name not in finding.found_by), others[0])
+        heard = {turn.key.subject for turn in argued}
+        for phase in state.format.at("end"):
+            if phase.kind.judges and rounds.speeches(state):
+                self._speak(phase, 0, state.closing_subject, list(self.heard))
+            elif _sums_up(phase) and argued_out and argued:
+                findings = [finding for finding in state.findings.values() if finding.id in heard]
+                self._speak(phase, 0, state.closing_subject, list(argued), findings=findings)

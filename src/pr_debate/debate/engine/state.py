@@ -5,9 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from copy import copy
 from typing import TypeVar
 
-from pr_debate.debate.answers import ANSWERS, BaseAnswer, Judgement, Proposed, Question, Summary
 from pr_debate.debate.engine.events import (
-    TOPIC,
     Directed,
     Docketed,
     Ended,
@@ -16,15 +14,19 @@ from pr_debate.debate.engine.events import (
     Key,
     Linked,
     Resumed,
-    Seat,
     Started,
     Turn,
 )
-from pr_debate.debate.formats.format import PROCEDURE, Stage
+from pr_debate.debate.findings.finding import Finding
+from pr_debate.debate.formats.casting import Seat
+from pr_debate.debate.formats.format import APPEAL, APPEAL_RULING, PROCEDURE, RECHECK, Phase
+from pr_debate.debate.phases.base import TOPIC, Answer, Stage
+from pr_debate.debate.phases.options import Proposed
+from pr_debate.debate.phases.question import Question
 from pr_debate.errors import UsageError
 from pr_debate.models.base import Usage
 
-A = TypeVar("A", bound=BaseAnswer)
+A = TypeVar("A", bound=Answer)
 
 
 class State:
@@ -90,11 +92,11 @@ class State:
 
     def _add_turn(self, turn: Turn) -> None:
         key = self._known(turn.key)
-        fits = isinstance(turn.answer, ANSWERS[self.phases[key.phase].returns])
+        fits = isinstance(turn.answer, self.phases[key.phase].kind)
         self._require(fits and len(turn.citations) == len(turn.answer.quotes()))
         self._require(turn.speaker == key.seat and self.seats.keys() >= set(turn.to))
         self._require((turn.what is None) == (turn.answer.spoken() is None))
-        closing = [t for t in self.about(self.closing_subject) if isinstance(t.answer, Judgement | Summary)]
+        closing = [t for t in self.about(self.closing_subject) if t.answer.stage == "end"]
         # A person who ruled in sight of the gap has had the last word.
         if closing and self.seats[key.seat].duty == "debater" and not any(t.by_person for t in closing):
             self.closing_subject = f"{TOPIC}.{len(self.events)}"
@@ -110,7 +112,7 @@ class State:
     def _known(self, key: Key) -> Key:
         self._require(key.seat in self.seats and key.phase in self.phases)
         subjects: dict[Stage, Container[str]] = {"part": self.parts, "finding": self.findings}
-        stage = self.phases[key.phase].stage
+        stage = self.phases[key.phase].kind.stage
         subject = key.subject.partition(".")[0] if stage == "end" else key.subject
         self._require(subject in subjects.get(stage, (TOPIC,)))
         return key
@@ -129,8 +131,52 @@ class State:
     def about(self, subject: str) -> Sequence[Turn]:
         return self._by_subject.get(subject, ())
 
+    def turns_with(self, kind: type[A], subject: str) -> list[tuple[Turn, A]]:
+        return [(turn, turn.answer) for turn in self.about(subject) if isinstance(turn.answer, kind)]
+
     def answers(self, kind: type[A], subject: str = TOPIC) -> list[A]:
-        return [turn.answer for turn in self.about(subject) if isinstance(turn.answer, kind)]
+        return [answer for _, answer in self.turns_with(kind, subject)]
+
+    def claims_on(self, part: str) -> list[Finding]:
+        """In seat order, so that ids do not depend on who answered first."""
+        seats = list(self.seats)
+        turns = sorted(self.about(part), key=lambda turn: seats.index(turn.speaker))
+        return [claim for turn in turns for claim in turn.answer.claims(turn.speaker, turn.citations)]
+
+    def waiting_claims(self, part: str) -> list[Finding]:
+        done = {claim for docket in self.dockets if docket.part == part for claim in docket.claims}
+        return [claim for claim in self.claims_on(part) if claim.citations and claim.id not in done]
+
+    def part_of(self, finding: Finding) -> str:
+        """Empty for a finding of an earlier review."""
+        return next((d.part for d in self.dockets if any(f.id == finding.id for f in d.findings)), "")
+
+    @property
+    def next_number(self) -> int:
+        return max([self.started.carried.next_number, *(int(name[1:]) + 1 for name in self.findings)])
+
+    def procedure(self, finding: Finding) -> Sequence[Phase]:
+        """The phases through which it goes in this debate."""
+        fixed = {"carried": [], "recheck": [RECHECK], "appeal": [APPEAL, APPEAL_RULING]}
+        return fixed.get(finding.entry, self.format.at("finding"))
+
+    def resolve(self, finding: Finding) -> Finding:
+        """The finding as it stands after this debate's turns on it."""
+        for kind in dict.fromkeys(phase.kind for phase in self.procedure(finding)):
+            finding = kind.settle(self, finding)
+        return finding
+
+    def parties(self, finding: Finding) -> tuple[Seat, Seat]:
+        """Its author, and the debater who tries to refute it: if possible, one who did not find it."""
+        debaters = self.debaters
+        author = next((self.seats[name] for name in finding.found_by if name in self.seats), debaters[0])
+        place = debaters.index(author) + 1
+        others = debaters[place:] + debaters[:place]
+        return author, next((seat for seat in others if seat.name not in finding.found_by), others[0])
+
+    def swaps_sides(self, phase: Phase) -> bool:
+        """A person is never asked twice."""
+        return phase.both_orders and self.settings.both_orders and self.seats["judge"].model is not None
 
     def concluded(self, number: int) -> bool:
         """Whether a person has ended the rounds, after round `number` or an earlier one."""
@@ -139,6 +185,10 @@ class State:
     @property
     def debaters(self) -> list[Seat]:
         return [seat for seat in self.seats.values() if seat.duty == "debater"]
+
+    @property
+    def is_change(self) -> bool:
+        return self.started.source.kind in ("commits", "work-tree", "diff")
 
     @property
     def small(self) -> bool:
@@ -171,6 +221,15 @@ class State:
         if self.format.yes_no:
             return ("pro", "con")
         return self.started.options or next((answer.options for answer in self.answers(Proposed)), ())
+
+    @property
+    def option_bounds(self) -> tuple[int, int]:
+        """The least and the most options that the moderator may propose."""
+        if not (rule := self.format.options):
+            return 0, 0
+        if rule.one_each:
+            return len(self.debaters), len(self.debaters)
+        return rule.least, min(rule.most, max(4, rule.least))
 
     @property
     def preferences(self) -> tuple[str, ...]:

@@ -3,20 +3,16 @@
 import textwrap
 from collections.abc import Sequence
 
-from pr_debate.debate import grounds
-from pr_debate.debate.answers import Answer, Claim, Findings, Quote, Sources
 from pr_debate.debate.engine.budget import LimitReached
 from pr_debate.debate.engine.caller import Caller
-from pr_debate.debate.engine.events import TOPIC, Failed, Turn
-from pr_debate.debate.engine.schedule import Task, parties
+from pr_debate.debate.engine.events import Failed, Turn
+from pr_debate.debate.engine.schedule import Task
 from pr_debate.debate.engine.state import State
-from pr_debate.debate.findings.docket import claims_of
-from pr_debate.debate.findings.finding import Finding
+from pr_debate.debate.fencing import fence
+from pr_debate.debate.phases.base import TOPIC, Answer, Checked, Quote
 from pr_debate.debate.prompting.briefing import Prompter
 from pr_debate.debate.prompting.schema import Unusable
-from pr_debate.debate.prompting.templates import cap, fence
 from pr_debate.discovery.citations import check
-from pr_debate.discovery.excerpts import excerpts
 from pr_debate.discovery.tools import run_tool
 from pr_debate.discovery.types import Citation, Evidence
 from pr_debate.errors import DebateError
@@ -26,8 +22,6 @@ ATTEMPTS = 3
 TOOL_STEPS = 8
 CALLS_PER_STEP = 8
 UNSOURCED = "No quotation verified, so this argument carries no weight."
-_EXPLORED_CHARS = 30_000
-_ARGUMENTS = ("speech", "challenge", "defence")
 
 
 class Speaker:
@@ -35,38 +29,26 @@ class Speaker:
 
     def __init__(self, task: Task, prompter: Prompter, caller: Caller) -> None:
         self._task, self._prompter, self._caller = task, prompter, caller
-        self._change, self._gates = prompter.change, prompter.state.started.gates
+        self._state, self._change = prompter.state, prompter.change
         self._steps = 0
         self._sources: list[WebSource] = []
 
     def speak(self) -> Turn | Failed:
+        task = self._task
         try:
-            answer, citations = self._speak_to_fit()
+            answer, checked = self._speak_to_fit()
         except LimitReached as limit:
-            return self._failed(str(limit)).model_copy(update={"limit": True, "needs_usd": limit.needs_usd})
+            usage = self._caller.usage
+            return Failed(key=task.key, cause=str(limit), usage=usage, limit=True, needs_usd=limit.needs_usd)
         except DebateError as error:
-            return self._failed(str(error))
-        if lack := grounds.lacking(self._task, answer, citations, gates=self._gates):
-            failed = self._failed(f"{lack} Run again, or use a stronger model.")
-            return failed.model_copy(update={"claims": self._claims(answer, citations)})
-        if isinstance(answer, Sources) and not self._sources:
-            return self._failed("the web search returned no source, so the debate goes on without one.")
-        model = str(self._task.seat.model)
-        evidence = self._exhibits(answer, citations)
-        return record(
-            self._prompter.state, self._task, answer, model, citations, evidence, self._caller.usage
-        )
+            return Failed(key=task.key, cause=str(error), usage=self._caller.usage)
+        if fault := answer.fault(checked):
+            claims = tuple(answer.claims(task.seat.name, checked.citations))
+            return Failed(key=task.key, cause=fault, usage=self._caller.usage, claims=claims)
+        model, evidence = str(task.seat.model), answer.exhibits(checked)
+        return record(self._state, task, answer, model, checked.citations, evidence, self._caller.usage)
 
-    def _claims(self, answer: Answer, citations: Sequence[Citation]) -> tuple[Finding, ...]:
-        """A critic's claims, each citing only what verified."""
-        if not isinstance(answer, Findings):
-            return ()
-        return tuple(claims_of(self._task.seat.name, answer, citations))
-
-    def _failed(self, cause: str) -> Failed:
-        return Failed(key=self._task.key, cause=cause, usage=self._caller.usage)
-
-    def _speak_to_fit(self) -> tuple[Answer, list[Citation]]:
+    def _speak_to_fit(self) -> tuple[Answer, Checked]:
         self._briefing = whole = self._prompter.brief(self._task)
         try:
             return self._speak()
@@ -78,47 +60,33 @@ class Speaker:
                 raise
             return self._speak()
 
-    def _speak(self) -> tuple[Answer, list[Citation]]:
+    def _speak(self) -> tuple[Answer, Checked]:
         self._caller.open(self._briefing.request, shared=self._task.shared)
         answer = self._insist()
-        citations = self._check(answer.quotes())
-        claims = answer.findings if isinstance(answer, Findings) else ()
-        misses = [f"- {c.path}: {c.quote[:80]!r}: {c.problem}" for c in citations if not c.verified]
-        misses += [f"- {claim.title!r} quotes nothing" for claim in claims if not claim.citations]
+        checked = self._checked(answer)
+        claims = answer.claims(self._task.seat.name, checked.citations)
+        misses = [f"- {c.path}: {c.quote[:80]!r}: {c.problem}" for c in checked.citations if not c.verified]
+        misses += [f"- {c.title!r} quotes nothing" for c in claims if not (c.citations or c.misquotes)]
         if not misses:
-            return answer, citations
+            return answer, checked
         self._ask_to_quote_again(misses)
-        # Otherwise a refusal or a cut here would drop a claim from a turn that counts as finished.
-        at_stake = {bool(claim.citations) for claim in self._claims(answer, citations)} == {True, False}
+        # If some claims verified and some did not, giving up now would lose those from a finished turn.
+        must_answer = any(claim.citations for claim in claims) and not all(
+            claim.citations for claim in claims
+        )
         try:
-            answer = self._mended(answer, citations, self._insist() if at_stake else self._ask())
+            second = self._insist() if must_answer else self._ask()
         except Unusable:
-            return answer, citations
-        return answer, self._check(answer.quotes())
-
-    def _mended(self, first: Answer, citations: Sequence[Citation], second: Answer) -> Answer:
-        """A critic may mend its quotations, but cannot lose or soften a claim by answering again."""
-        if not (isinstance(first, Findings) and isinstance(second, Findings)):
-            # Where a miss fails the turn, leaving out every quotation must not get round that.
-            failing = grounds.invented(self._task, first, citations, gates=self._gates)
-            return first if failing and not second.quotes() else second
-        by_title = {claim.title: claim for claim in second.findings}
-        titles = {claim.title for claim in first.findings}
-        new = [claim for claim in second.findings if claim.title not in titles]
-        claims = []
-        for claim in first.findings:
-            mended = claim.model_copy(update={"citations": by_title.get(claim.title, claim).citations})
-            claims.append(max(claim, mended, key=self._soundness))
-        return first.model_copy(update={"findings": (*claims, *new)})
-
-    def _soundness(self, claim: Claim) -> tuple[bool, bool]:
-        verified = [citation.verified for citation in self._check(claim.citations)]
-        return any(verified), any(verified) and all(verified)
+            return answer, checked
+        # Where a miss fails the turn, leaving out every quotation must not get round that.
+        if second.quotes() or not answer.fault(checked):
+            answer = answer.mended(second, self._check)
+        return answer, self._checked(answer)
 
     def _ask_to_quote_again(self, misses: Sequence[str]) -> None:
         self._caller.say(
             "These quotations do not match:\n"
-            + fence(self._prompter.state.started.id, "\n".join(misses[:10]), "misses")
+            + fence(self._state.started.id, "\n".join(misses[:10]), "misses")
             + "\nGive your whole answer again, with the same titles, and copy each quotation exactly. "
             "This is your one chance: what does not match carries no weight."
         )
@@ -146,8 +114,11 @@ class Speaker:
             self._caller.output_tokens = self._caller.output_tokens * 3 // 2
             raise Unusable("the answer was cut off")
         if self._briefing.request.schema is None:
-            return Sources(notes=reply.text)
-        return self._briefing.shape.read(reply.text)
+            return self._task.phase.kind.model_validate({"notes": reply.text})
+        answer = self._briefing.shape.read(reply.text)
+        if misfit := answer.misfit(self._state):
+            raise Unusable(misfit)
+        return answer
 
     def _serve_tools(self) -> Reply:
         while True:
@@ -168,41 +139,17 @@ class Speaker:
                 self._caller.say("You have used all your tool steps. Answer with what you have.")
 
     def _run_tool(self, call: ToolCall) -> str:
-        return fence(
-            self._prompter.state.started.id, run_tool(self._change, call.name, call.arguments), "tool"
-        )
+        return fence(self._state.started.id, run_tool(self._change, call.name, call.arguments), "tool")
 
     def _check(self, quotes: Sequence[Quote]) -> list[Citation]:
-        state = self._prompter.state
+        state = self._state
         evidence = list(state.evidence.values())
         if state.question != state.started.topic:  # seats are shown the restatement as the topic
             evidence.append(Evidence(id=TOPIC, kind="topic", path=TOPIC, text=state.question))
         return [check(quote.path, quote.quote, quote.line, self._change, evidence) for quote in quotes]
 
-    def _exhibits(self, answer: Answer, citations: Sequence[Citation]) -> list[Evidence]:
-        """What the turn adds to the numbered evidence."""
-        seat = self._task.seat.name
-        if answer.kind == "sources":
-            return [
-                Evidence(
-                    id="", kind="web", path=source.url, text=source.text or source.title, why=_about(source)
-                )
-                for source in self._sources
-            ]
-        if answer.kind == "notes":
-            found = excerpts([c for c in citations if c.verified and c.side], self._change, _EXPLORED_CHARS)
-            return [item.model_copy(update={"why": f"found by the {seat}"}) for item in found]
-        # In a review, a speaker could otherwise make code "verified" by saying it.
-        if answer.kind == "speech" and self._task.phase.exhibit and not self._gates:
-            text = cap(answer.argument)
-            return [Evidence(id="", kind="document", path=self._task.phase.name, text=text, why=f"by {seat}")]
-        return []
-
-
-def _about(source: WebSource) -> str:
-    return (
-        source.title if source.quoted else f"{source.title} (the researcher's account, not the page's words)"
-    )
+    def _checked(self, answer: Answer) -> Checked:
+        return Checked(self._state, self._task, self._change, self._check(answer.quotes()), self._sources)
 
 
 def record(
@@ -216,12 +163,12 @@ def record(
 ) -> Turn:
     """An answer, a model's or a person's, as a line of the log."""
     spoken = answer.spoken()
-    unsourced = answer.kind in _ARGUMENTS and not any(citation.verified for citation in citations)
+    unsourced = answer.argues and not any(citation.verified for citation in citations)
     return Turn.model_validate(
         {
             "key": task.key,
             "from": task.seat.name,
-            "to": _addressees(state, task, answer) if spoken else (),
+            "to": answer.addressees(state, task) if spoken else (),
             "what": spoken and _one_line(spoken.what),
             "why": spoken and _one_line(spoken.why),
             "type": spoken and spoken.type,
@@ -240,15 +187,3 @@ def record(
 def _one_line(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= 200 else textwrap.wrap(line[:400], 197)[0] + "..."
-
-
-def _addressees(state: State, task: Task, answer: Answer) -> list[str]:
-    others = [seat.name for seat in state.debaters if seat != task.seat]
-    if answer.kind == "moderation":
-        return [answer.seat]
-    if answer.kind == "speech":
-        return [name for name in others if task.seen and name in answer.to] or others
-    if finding := state.findings.get(task.key.subject):
-        heard = [parties(state, finding)[0].name, *(turn.key.seat for turn in task.seen)]
-        return [name for name in dict.fromkeys(heard) if name != task.seat.name] or ["judge"]
-    return others if task.seat.duty == "judge" else ["judge"]

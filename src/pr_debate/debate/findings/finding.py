@@ -1,18 +1,18 @@
-"""A finding, from the critic's claim to the last word on it."""
+"""What a finding holds. Only `transitions` changes one."""
 
 from typing import Literal, get_args
 
-from pr_debate.debate.answers import Category
 from pr_debate.discovery.types import Citation
 from pr_debate.record import Record
 from pr_debate.settings import Severity
 
+Category = Literal["correctness", "security", "contracts", "other"]
 Status = Literal["confirmed", "disputed", "unheard", "fixed", "dismissed", "rejected"]
 
 
-def rank(severity: Severity) -> int:
-    """Lower is graver."""
-    return get_args(Severity).index(severity)
+def gravity(severity: Severity) -> int:
+    """Higher is graver."""
+    return -get_args(Severity).index(severity)
 
 
 class Plea(Record):
@@ -60,13 +60,7 @@ class Finding(Record):
         return self.status in ("confirmed", "disputed")
 
     def reaches(self, block_on: Severity) -> bool:
-        return rank(self.severity) <= rank(block_on)
-
-    def for_hearing(self) -> "Finding":
-        """The claim alone, with everything that was ruled on it set aside."""
-        fields = list(Finding.model_fields)
-        claim = {name: getattr(self, name) for name in fields[: fields.index("status")]}
-        return Finding(**claim, dismissal=self.dismissal)
+        return gravity(self.severity) >= gravity(block_on)
 
 
 class Standing(Record):

@@ -6,41 +6,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from pr_debate.debate.phases import kinds
+from pr_debate.debate.phases.base import Answer, Stage
+from pr_debate.debate.phases.challenge import Challenge
+from pr_debate.debate.phases.decision import Judgement
+from pr_debate.debate.phases.findings import Findings
+from pr_debate.debate.phases.options import Proposed
+from pr_debate.debate.phases.ruling import Ruling
+from pr_debate.debate.phases.speech import Speech
 from pr_debate.settings import Table, Words, key_name, nearest
 
-Returns = Literal[
-    "notes", "sources", "question", "options", "speech", "moderation", "findings", "merge",
-    "challenge", "defence", "ruling", "recheck", "decision", "summary",
-]  # fmt: skip
 Duty = Literal["debater", "judge", "moderator", "secretary", "explorer", "researcher"]
-Stage = Literal["discovery", "talk", "part", "finding", "end"]
 
-# What a phase returns settles what it runs over, and which speakers make sense.
-# "role" stands for any role of the format's seats.
-_RULES: dict[Returns, tuple[Stage, tuple[str, ...]]] = {
-    "notes": ("discovery", ()),
-    "sources": ("discovery", ()),
-    "question": ("talk", ("secretary", "moderator")),
-    "options": ("talk", ("moderator",)),
-    "speech": ("talk", ("role", "debaters", "minority")),
-    "moderation": ("talk", ("moderator",)),
-    "findings": ("part", ("role", "debaters")),
-    "merge": ("part", ("secretary",)),
-    "challenge": ("finding", ("role", "refuter")),
-    "defence": ("finding", ("author",)),
-    "ruling": ("finding", ("judge",)),
-    "recheck": ("finding", ()),
-    "decision": ("end", ("judge",)),
-    "summary": ("end", ("secretary",)),
-}
 _STAGES: tuple[Stage, ...] = ("talk", "part", "finding", "end")
-_ONCE = ("question", "options", "findings", "merge", "ruling", "decision", "summary")
-_CONDITIONS = {
-    "contested": ("challenge", "defence"),
-    "no-options": ("options",),
-    "majority": ("speech",),
-    "synthesis": ("speech",),
-}
 RESERVED = ("debaters", "minority", "author", "refuter", "judge", "moderator", "secretary", "explorer")
 
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,30}$")]
@@ -74,7 +52,7 @@ class SeatRule(Table):
 class Phase(Table):
     name: Name
     speakers: Words = Field(min_length=1)
-    returns: Returns
+    returns: Literal[*kinds()]  # type: ignore[valid-type]
     prompt: str = ""
     order: Literal["together", "in-turn", "divergent-first"] = "together"
     sees: Literal["debate", "nothing"] = "debate"
@@ -87,8 +65,8 @@ class Phase(Table):
     _words = field_validator("name", "speakers", "returns", "order", "sees", "when", mode="before")(_any_case)
 
     @property
-    def stage(self) -> Stage:
-        return _RULES[self.returns][0]
+    def kind(self) -> type[Answer]:
+        return kinds()[self.returns]
 
     @property
     def template(self) -> str:
@@ -118,16 +96,19 @@ class Format(Table):
 
     @property
     def shape(self) -> Literal["issue list", "choice", "synthesis"]:
-        if self.returning("findings"):
+        if self.returning(Findings):
             return "issue list"
         return "choice" if self.yes_no or self.options else "synthesis"
 
-    def returning(self, returns: Returns) -> Phase | None:
-        return next((phase for phase in self.phases if phase.returns == returns), None)
+    def returning(self, kind: type[Answer]) -> Phase | None:
+        return next((phase for phase in self.phases if phase.kind is kind), None)
+
+    def at(self, stage: Stage) -> list[Phase]:
+        return [phase for phase in self.phases if phase.kind.stage == stage]
 
     def blocks(self, stage: Stage) -> tuple[list[Phase], list[Phase], list[Phase]]:
         """A stage's phases: those before the repeated ones, the repeated ones, and those after."""
-        phases = [phase for phase in self.phases if phase.stage == stage]
+        phases = self.at(stage)
         first = next((i for i, phase in enumerate(phases) if phase.repeat), len(phases))
         repeated = [phase for phase in phases if phase.repeat]
         return phases[:first], repeated, phases[first + len(repeated) :]
@@ -137,7 +118,7 @@ class Format(Table):
         roles = [seat.role for seat in self.seats]
         _unique("seats", "role", [*RESERVED, "researcher", *roles])
         _unique("phases", "name", [phase.name for phase in (*PROCEDURE, *self.phases)])
-        _unique("phases", "returns", [phase.returns for phase in self.phases if phase.returns in _ONCE])
+        _unique("phases", "returns", [phase.kind.name() for phase in self.phases if not phase.kind.repeats])
         for number, phase in enumerate(self.phases, 1):
             if problem := _phase_problem(phase, roles):
                 raise ValueError(f"`phases[{number}].{problem[0]}`: {problem[1]}")
@@ -146,27 +127,27 @@ class Format(Table):
         return self
 
     def _shape_problem(self) -> str | None:
-        stages = [phase.stage for phase in self.phases]
+        stages = [phase.kind.stage for phase in self.phases]
         holds = {seat.holds for seat in self.seats}
         if stages != sorted(stages, key=_STAGES.index):
             return "`phases`: put speeches first, then findings and merge, the hearing, decision and summary"
-        if bool(self.returning("findings")) == bool(self.returning("decision")):
+        if bool(self.returning(Findings)) == bool(self.returning(Judgement)):
             return "`phases`: exactly one must return `findings` or `decision`"
-        if not self.returning("findings") and {"part", "finding"} & set(stages):
+        if not self.returning(Findings) and {"part", "finding"} & set(stages):
             return "`phases`: a merge or a hearing needs a phase that returns `findings`"
-        if self.returning("decision") and not self.returning("speech"):
+        if self.returning(Judgement) and not self.returning(Speech):
             return "`phases`: a decision needs a phase that returns `speech`"
-        if self.returning("ruling") not in (None, *[p for p in self.phases if p.stage == "finding"][-1:]):
+        if self.returning(Ruling) not in (None, *self.at("finding")[-1:]):
             return "`phases`: the ruling must end the hearing"
         for stage in _STAGES:
-            runs = [repeat for repeat, _ in groupby(p.repeat for p in self.phases if p.stage == stage)]
+            runs = [repeat for repeat, _ in groupby(p.repeat for p in self.at(stage))]
             if runs.count(True) > 1:
                 return "`phases`: those with `repeat` must follow one another"
         if ("pro" in holds) != ("con" in holds):
             return "`seats`: `holds` needs both `pro` and `con`, or neither"
-        if "pro" in holds and not self.returning("decision"):
+        if "pro" in holds and not self.returning(Judgement):
             return "`phases`: with `pro` and `con`, one must return `decision`"
-        if ("options" in holds or self.returning("options")) and not self.options:
+        if ("options" in holds or self.returning(Proposed)) and not self.options:
             return "`options`: add this table, since a seat holds options or a phase proposes them"
         if self.rounds > self.most_rounds:
             return "`rounds`: must not be above `most-rounds`"
@@ -176,10 +157,9 @@ class Format(Table):
 
     def _seating_problem(self) -> str | None:
         """With any number of agents, someone must speak, and someone else must oppose each finding."""
-        opening = self.returning("findings") or self.returning("speech")
-        first = next((phase for phase in self.phases if phase.stage == "finding"), None)
-        opposing = self.returning("challenge")
-        if opposing and (opposing is not first or opposing.when != "always"):
+        opening = self.returning(Findings) or self.returning(Speech)
+        opposing = self.returning(Challenge)
+        if opposing and (opposing is not self.at("finding")[0] or opposing.when != "always"):
             return "`phases`: a hearing must begin with a `challenge` that has no `when`"
         if opening and opening.when != "always":
             return f"`phases`: `{opening.name}` opens the debate, so it can have no `when`"
@@ -204,16 +184,18 @@ def _unique(table: str, key: str, values: Sequence[str]) -> None:
 
 
 def _phase_problem(phase: Phase, roles: Sequence[str]) -> tuple[str, str] | None:
-    kinds = _RULES[phase.returns][1]
-    allowed = [name for kind in kinds for name in (roles if kind == "role" else [kind])]
+    allowed = [
+        name for speaker in phase.kind.speakers for name in (roles if speaker == "role" else [speaker])
+    ]
     if not allowed:
         return "returns", f"`{phase.returns}` is run by the engine itself; remove this phase"
     for speaker in phase.speakers:
         if speaker not in allowed:
             return "speakers", f"`{speaker}` cannot return `{phase.returns}`; {nearest(speaker, allowed)}"
-    if phase.when != "always" and phase.returns not in _CONDITIONS[phase.when]:
-        return "when", f"`{phase.when}` suits only {' or '.join(_CONDITIONS[phase.when])}"
-    if phase.repeat and phase.returns in _ONCE:
+    if phase.when not in ("always", *phase.kind.conditions):
+        suited = sorted(name for name, kind in kinds().items() if phase.when in kind.conditions)
+        return "when", f"`{phase.when}` suits only {' or '.join(suited)}"
+    if phase.repeat and not phase.kind.repeats:
         return "repeat", f"a phase that returns `{phase.returns}` runs once"
     return None
 

@@ -1,6 +1,5 @@
 """The Jinja sandbox in which every prompt renders, a team's own included."""
 
-import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -18,6 +17,7 @@ from jinja2 import (
 from jinja2.bccache import Bucket, BytecodeCache
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from pr_debate.debate.fencing import cap, fence
 from pr_debate.errors import UsageError
 from pr_debate.settings import nearest
 
@@ -30,23 +30,6 @@ VARIABLES = frozenset({
     "round", "rounds", "swapped", "debate", "redirect", "directions", "finding", "findings", "dismissals",
     "sections", "count",
 })  # fmt: skip
-SPEECH_WORDS = 220  # prompts ask for 200; past this a speech is cut, so that length cannot win
-_MARK = re.compile(r"^[ \t*_>#-]{0,8}Verified,(?=.*:)", re.MULTILINE)
-
-
-def cap(text: str, words: int = SPEECH_WORDS) -> str:
-    """Shortens untrusted text, and keeps it from imitating the line that marks a checked quotation."""
-    text = _MARK.sub("Unchecked,", text)
-    kept = text.split(maxsplit=words)
-    short = " ".join(kept[:words]) if len(kept) > words else text
-    short = short[: words * 12]
-    return text if short == text else f"{short} [cut for length]"
-
-
-def fence(tag: str, text: object, kind: str) -> str:
-    """Marks text as data. The tag is random and is struck from the text, so nothing inside can close it."""
-    body = str(text).strip("\n").replace(f"data-{tag}", "data_")
-    return f'<data-{tag} kind="{kind}">\n{body}\n</data-{tag}>'
 
 
 class _Compiled(BytecodeCache):

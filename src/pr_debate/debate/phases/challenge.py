@@ -1,0 +1,51 @@
+"""The opposition to a finding."""
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from pr_debate.debate.findings import transitions
+from pr_debate.debate.findings.finding import Finding
+from pr_debate.debate.phases.base import Answer, Assumptions, Quotes, Spoken, Text
+from pr_debate.settings import Severity
+
+if TYPE_CHECKING:
+    from pr_debate.debate.engine.state import State
+
+_HEADLINES = {"stands": "The finding stands", "refuted": "Refuted", "unproven": "Unproven"}
+
+
+class Challenge(Answer):
+    stage = "finding"
+    speakers = ("role", "refuter")
+    conditions = ("contested",)
+    repeats = True
+    argues = True
+
+    kind: Literal["challenge"] = "challenge"
+    citations: Quotes
+    argument: Text = Field(description="The strongest objection and whether it holds, at most 200 words.")
+    assumptions: Assumptions = ()
+    position: Literal["stands", "refuted", "unproven"]
+    severity: Severity | None = Field(None, description="Only if the claimed severity is wrong.")
+
+    @classmethod
+    def settle(cls, state: "State", finding: Finding) -> Finding:
+        if not (heard := state.turns_with(cls, finding.id)):
+            return finding
+        agreed = [turn.speaker for turn, answer in heard if not answer.objects()]
+        _, best = max(heard, key=lambda pair: (pair[1].objects(), bool(pair[0].verified)))
+        return transitions.challenged(transitions.seconded(finding, agreed), best.argument)
+
+    def objects(self) -> bool:
+        return self.position != "stands"
+
+    def spoken(self) -> Spoken:
+        return Spoken(
+            "counter" if self.objects() else "agree", _HEADLINES[self.position], self.argument, self.argument
+        )
+
+    def stance(self, *, verified: bool) -> str:
+        # A refutation that quotes nothing real has refuted nothing.
+        position = "unproven" if self.position == "refuted" and not verified else self.position
+        return f"{position}; would rate it {self.severity}" if self.severity else position

@@ -1,0 +1,32 @@
+"""A finding's author answers an objection or an appeal."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from pr_debate.debate.phases.base import Answer, Assumptions, Quotes, Spoken, Text
+
+
+class Defence(Answer):
+    stage = "finding"
+    speakers = ("author",)
+    conditions = ("contested",)
+    repeats = True
+    argues = True
+
+    kind: Literal["defence"] = "defence"
+    citations: Quotes
+    argument: Text = Field(description="Your answer to the objection, at most 200 words.")
+    assumptions: Assumptions = ()
+    position: Literal["maintain", "withdraw"]
+
+    def wants_reply(self) -> bool:
+        return self.position != "withdraw"
+
+    def spoken(self) -> Spoken:
+        if self.position == "withdraw":
+            return Spoken("agree", "Withdraws the finding", self.argument, self.argument)
+        return Spoken("counter", "Maintains the finding", self.argument, self.argument)
+
+    def stance(self, *, verified: bool) -> str:
+        return self.position

@@ -1,0 +1,98 @@
+"""A critic reads one part and makes its claims."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import Literal, Self
+
+from pydantic import Field
+
+from pr_debate.debate.findings.finding import Category, Finding
+from pr_debate.debate.phases.base import (
+    RUN_AGAIN,
+    Answer,
+    Assumptions,
+    Checked,
+    Entry,
+    Quote,
+    Quotes,
+    Spoken,
+    Text,
+)
+from pr_debate.discovery.types import Citation
+from pr_debate.record import Record
+from pr_debate.settings import Severity
+
+
+class Claim(Record):
+    citations: Quotes = Field(description="First the faulty code, then what else proves the claim.")
+    trigger: str = Field("", description="The concrete input, state or sequence that sets it off.")
+    consequence: Text = Field(description="What goes wrong, and for whom.")
+    cause: str = Field("", description="How this change, rather than older code, brings it about.")
+    title: Text = Field(description="The defect as one plain statement, under 80 characters.")
+    category: Category = "other"
+    severity: Severity
+    assumptions: Assumptions = ()
+
+    @property
+    def case(self) -> str:
+        return f"{self.trigger} {self.consequence} {self.cause}"
+
+
+class Findings(Answer):
+    stage = "part"
+    speakers = ("role", "debaters")
+    share = 0.7
+
+    kind: Literal["findings"] = "findings"
+    checked: str = Field(description="What you examined, in one or two sentences.")
+    findings: tuple[Claim, ...] = Field(description="Empty if nothing meets the bar.")
+
+    def quotes(self) -> tuple[Quote, ...]:
+        return tuple(quote for claim in self.findings for quote in claim.citations)
+
+    def mended(self, second: Self, check: Callable[[Sequence[Quote]], list[Citation]]) -> Self:
+        """A critic may mend its quotations, but cannot lose or soften a claim by answering again."""
+
+        def soundness(claim: Claim) -> tuple[bool, bool]:
+            verified = [citation.verified for citation in check(claim.citations)]
+            return any(verified), any(verified) and all(verified)
+
+        again = {claim.title: claim for claim in second.findings}
+        kept = []
+        for claim in self.findings:
+            requoted = claim.model_copy(update={"citations": again.get(claim.title, claim).citations})
+            kept.append(max(claim, requoted, key=soundness))
+        titles = {claim.title for claim in kept}
+        new = [claim for claim in second.findings if claim.title not in titles]
+        return self.model_copy(update={"findings": (*kept, *new)})
+
+    def fault(self, turn: Checked) -> str | None:
+        if self.findings and not turn.verified:
+            return f"none of its quotations match what it was given. {RUN_AGAIN}"
+        return None
+
+    def claims(self, seat: str, citations: Sequence[Citation]) -> list[Finding]:
+        """Each gets its share of the checked quotations."""
+        checked = iter(citations)
+        claims = []
+        for number, claim in enumerate(self.findings, 1):
+            own = list(islice(checked, len(claim.citations)))
+            claims.append(
+                Finding(
+                    **claim.model_dump(exclude={"citations"}),
+                    id=f"{seat}.{number}",
+                    found_by=(seat,),
+                    citations=tuple(citation for citation in own if citation.verified),
+                    misquotes=tuple(citation for citation in own if not citation.verified),
+                )
+            )
+        return claims
+
+    def spoken(self) -> Spoken:
+        what = "; ".join(claim.title for claim in self.findings) or "No finding"
+        text = "\n\n".join(f"{claim.title}: {claim.case}".strip() for claim in self.findings)
+        return Spoken("argument", what, self.checked, text or self.checked)
+
+    def entry(self, speaker: str) -> Entry:
+        claims = [(claim.title, f"({claim.severity}). {claim.case}") for claim in self.findings]
+        return Entry([("", self.checked or "It examined the evidence."), *(claims or [("No finding.", "")])])

@@ -1,0 +1,32 @@
+"""The secretary says which claims state the same defect."""
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from pr_debate.debate.phases.base import Answer, Entry
+from pr_debate.record import Record
+
+if TYPE_CHECKING:
+    from pr_debate.debate.engine.state import State
+
+
+class Duplicates(Record):
+    ids: tuple[str, ...] = Field(description="Two or more ids that state the same defect.")
+
+
+class Merge(Answer):
+    stage = "part"
+    speakers = ("secretary",)
+    clerical = True
+
+    kind: Literal["merge"] = "merge"
+    duplicates: tuple[Duplicates, ...] = Field(description="Empty if all are distinct.")
+
+    @classmethod
+    def is_foreseen(cls, state: "State") -> bool:
+        return False
+
+    def entry(self, speaker: str) -> Entry:
+        groups = "; ".join(" and ".join(group.ids) for group in self.duplicates)
+        return Entry([(f"Duplicates named by {speaker}:", groups or "none")])

@@ -1,0 +1,46 @@
+"""Between rounds, the moderator may redirect one seat."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from pr_debate.debate.phases.base import Answer, Entry, Spoken, Text
+
+if TYPE_CHECKING:
+    from pr_debate.debate.engine.schedule import Task
+    from pr_debate.debate.engine.state import State
+
+
+class Moderation(Answer):
+    stage = "talk"
+    speakers = ("moderator",)
+    repeats = True
+    clerical = True
+
+    kind: Literal["moderation"] = "moderation"
+    assessment: Text = Field(description="Progress, balance, relevance, depth and engagement, in brief.")
+    intervention: Literal["none", "stuck", "tunnel", "astray", "disconnected", "imbalance", "shallow"]
+    seat: str = Field(description="The seat that must act on it.")
+    instruction: str = Field(description="What that seat must do next. Empty with no intervention.")
+
+    @classmethod
+    def choices(cls, state: "State", task: "Task") -> dict[str, Sequence[str]]:
+        return {"seat": [seat.name for seat in state.debaters]}
+
+    def spoken(self) -> Spoken | None:
+        if self.intervention == "none":
+            return None
+        what = f"{self.intervention.capitalize()}: {self.instruction}"
+        return Spoken("redirect", what, self.assessment, self.instruction)
+
+    def addressees(self, state: "State", task: "Task") -> list[str]:
+        return [self.seat]
+
+    def stance(self, *, verified: bool) -> str:
+        return f"to {self.seat}"
+
+    def entry(self, speaker: str) -> Entry:
+        if spoken := self.spoken():
+            return Entry([("Moderator's note.", self.assessment), (spoken.what, "")])
+        return Entry([("Moderator's note:", f"{self.assessment} No intervention.")])

@@ -1,0 +1,38 @@
+"""The secretary frames a yes/no question: restates a vague one, and declines a matter of taste."""
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from pr_debate.debate.phases.base import Answer, Entry, Text
+from pr_debate.debate.phases.speech import Speech
+
+if TYPE_CHECKING:
+    from pr_debate.debate.engine.state import State
+
+
+class Question(Answer):
+    stage = "talk"
+    speakers = ("secretary", "moderator")
+    clerical = True
+
+    kind: Literal["question"] = "question"
+    assessment: Literal["checkable", "vague", "taste"]
+    proposition: Text = Field(
+        description="One checkable yes/no question. For a matter of taste, a better question to ask."
+    )
+    pro_claim: Text = Field(description="A concrete claim that makes the answer yes.")
+    con_claim: Text = Field(description="A concrete claim that makes the answer no.")
+
+    @classmethod
+    def is_due(cls, state: "State") -> bool:
+        """A question that gates stays as its team wrote it, and any other as it was argued."""
+        return not (state.started.expect or state.answers(Speech))
+
+    @classmethod
+    def ends_debate(cls, state: "State") -> bool:
+        return state.declined
+
+    def entry(self, speaker: str) -> Entry:
+        claims = [f"Yes, if: {self.pro_claim}", f"No, if: {self.con_claim}"]
+        return Entry([(f"Framing by {speaker}", f"({self.assessment}): {self.proposition}")], bullets=claims)

@@ -1,0 +1,42 @@
+"""After a push, the judge says whether an open finding is fixed."""
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from pr_debate.debate.findings import transitions
+from pr_debate.debate.findings.finding import Finding
+from pr_debate.debate.phases.base import Answer, Checked, Quotes, Spoken, Text
+
+if TYPE_CHECKING:
+    from pr_debate.debate.engine.state import State
+
+
+class Recheck(Answer):
+    stage = "finding"
+    share = 1.0
+    judges = True
+    person_says = ("open", "fixed")
+
+    kind: Literal["recheck"] = "recheck"
+    citations: Quotes
+    reasoning: Text = Field(description="Whether the failing case still fails, in a few sentences.")
+    status: Literal["open", "fixed"]
+
+    def fault(self, turn: Checked) -> str | None:
+        return turn.invention(clears=self.status == "fixed")
+
+    @classmethod
+    def settle(cls, state: "State", finding: Finding) -> Finding:
+        for turn, answer in state.turns_with(cls, finding.id)[-1:]:
+            # "Fixed" needs evidence: the accused code is gone, the judge quotes the fix, or a person says so.
+            if answer.status == "fixed" and (finding.outdated or turn.verified or turn.by_person):
+                return transitions.fixed(finding, answer.reasoning)
+            current = [citation for citation in turn.verified if citation.side == "head"]
+            if answer.status == "open" and finding.outdated and current:
+                return transitions.relocated(finding, current, answer.reasoning)
+        return finding
+
+    def spoken(self) -> Spoken:
+        what = "Still open" if self.status == "open" else "Fixed"
+        return Spoken("argument", what, self.reasoning, self.reasoning)

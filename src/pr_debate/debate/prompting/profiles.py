@@ -1,0 +1,78 @@
+"""How much a model is shown and asked. All that differs for small models is chosen here."""
+
+from collections.abc import Container, Sequence
+from typing import TYPE_CHECKING
+
+from pr_debate.change.types import Change, Skipped
+from pr_debate.debate.prompting.schema import Shape
+from pr_debate.debate.prompting.small import SmallShape, quotable
+from pr_debate.discovery.gather import discover
+from pr_debate.discovery.types import Discovery, Evidence
+from pr_debate.models.base import ModelSpec
+
+if TYPE_CHECKING:
+    from pr_debate.debate.engine.schedule import Task
+    from pr_debate.debate.engine.state import State
+
+
+class Profile:
+    explores = True  # it gets tools, related code and the team's guidelines
+    hearing_chars = 9_000
+    typical_output = 2_000  # tokens, reasoning included
+    deadline_minutes: float | None = 15
+    parallel = True
+
+    def part_chars(self, spec: ModelSpec) -> int:
+        """Evidence takes under half of the window; the rest is for the debate, the tools and the answer."""
+        return min(150_000, int(spec.context_tokens * 1.3))
+
+    def most_output(self, spec: ModelSpec) -> int:
+        return min(12_000, spec.context_tokens // 4)
+
+    def discover(self, change: Change, room: int, skipped: Sequence[Skipped]) -> Discovery:
+        return discover(change, part_chars=room, skipped=skipped)
+
+    def templates(self, name: str, default: str, team: Container[str]) -> list[str]:
+        """The names to try in turn for the template `name`. `default` is that of its kind of phase."""
+        return [name]
+
+    def shape(self, state: "State", task: "Task", evidence: Sequence[Evidence]) -> Shape:
+        return Shape(task.phase.kind, task.phase.kind.choices(state, task))
+
+
+class SmallProfile(Profile):
+    explores = False
+    hearing_chars = 1_100
+    typical_output = 200
+    deadline_minutes = None
+    parallel = False  # they answer one call at a time, and a queue would only hide the order
+
+    def part_chars(self, spec: ModelSpec) -> int:
+        return 1_500
+
+    def most_output(self, spec: ModelSpec) -> int:
+        return 700
+
+    def discover(self, change: Change, room: int, skipped: Sequence[Skipped]) -> Discovery:
+        return discover(
+            change,
+            part_chars=room,
+            related_code=False,
+            line_numbers=False,
+            exhibit_per_part=True,
+            skipped=skipped,
+        )
+
+    def templates(self, name: str, default: str, team: Container[str]) -> list[str]:
+        """A built-in prompt has a short form, by its own name or its kind's. A team's is used as written."""
+        return [f"compact/{name}", name if name in team else f"compact/{default}", name]
+
+    def shape(self, state: "State", task: "Task", evidence: Sequence[Evidence]) -> Shape:
+        kind = task.phase.kind
+        lines = quotable(evidence, changed_only=kind.stage == "part" and state.is_change)
+        return SmallShape(kind, kind.choices(state, task), lines, state.option_bounds)
+
+
+def profile_of(*specs: ModelSpec | None) -> Profile:
+    """The profile that suits all of `specs`. None stands for a person."""
+    return SmallProfile() if any(spec and spec.small for spec in specs) else Profile()

@@ -1,0 +1,94 @@
+import pytest
+
+from pr_debate.debate.findings import transitions
+from pr_debate.debate.findings.finding import Plea
+from pr_debate.errors import DebateError
+from tests.debate.records import Record, cited, docketed, finding
+from tests.debate.test_schedule import CHALLENGE, DEFENCE, RULING, SWAPPED
+
+PLEA = Plea(by="dev", text="It is escaped.")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "result"),
+    [
+        (("confirmed", "major"), ("confirmed", "critical"), ("confirmed", "critical")),
+        (("confirmed", "minor"), ("confirmed", "info"), ("confirmed", "minor")),
+        (("rejected", "major"), ("rejected", "minor"), ("rejected", "major")),
+        (("confirmed", "major"), ("confirmed", "minor"), ("disputed", "major")),
+        (("rejected", "critical"), ("confirmed", "major"), ("disputed", "major")),
+        (("disputed", "major"), ("confirmed", "major"), ("disputed", "major")),
+    ],
+)
+def test_what_two_orders_come_to(first, second, result):
+    record = docketed().say(CHALLENGE, position="refuted").say(DEFENCE, position="maintain")
+    record.say(RULING, status=first[0], severity=first[1])
+    assert record.resolved().status == "unheard"
+
+    ruled = record.say(SWAPPED, status=second[0], severity=second[1], confidence=0.6).resolved()
+
+    assert (ruled.status, ruled.severity, ruled.confidence) == (*result, 0.6)
+
+
+def test_a_finding_that_misquotes_is_at_most_disputed():
+    record = Record(parts=(), carried=[finding(misquotes=(cited("invented()", verified=False),))])
+
+    record.say(CHALLENGE, position="stands").say(RULING, status="confirmed")
+
+    assert record.resolved().status == "disputed"
+
+
+def test_a_ruling_rests_on_the_other_code_that_its_hearing_cited():
+    ruled = docketed().say(CHALLENGE, position="stands").say(RULING, status="rejected").resolved()
+
+    assert [citation.code for citation in ruled.basis] == ["guard()"]
+
+
+@pytest.mark.parametrize(
+    ("outdated", "status", "verified", "after"),
+    [
+        (False, "fixed", True, ("fixed", "query(name)", False)),
+        (False, "fixed", False, ("confirmed", "query(name)", False)),
+        (True, "fixed", False, ("fixed", "query(name)", True)),
+        (True, "open", True, ("confirmed", "guard()", False)),
+        (True, "open", False, ("confirmed", "query(name)", True)),
+        (False, "open", True, ("confirmed", "query(name)", False)),
+    ],
+)
+def test_fixed_needs_evidence_and_open_follows_the_code(outdated, status, verified, after):
+    record = Record(parts=(), carried=[finding(status="confirmed", entry="recheck", outdated=outdated)])
+
+    checked = record.say("judge recheck F1", verified, status=status).resolved()
+
+    assert (checked.status, checked.place.code, checked.outdated) == after
+
+
+def test_an_appeal_is_used_up_only_by_a_ruling():
+    record = Record(parts=(), carried=[transitions.appealed(finding(status="confirmed"), PLEA)])
+    record.say("security appeal F1", position="withdraw").say("judge appeal-ruling F1", status="rejected")
+    assert (record.resolved().status, record.resolved().appeal) == ("confirmed", None)
+
+    ruled = record.say("judge appeal-ruling F1'", status="rejected").resolved()
+
+    assert (ruled.status, ruled.appeal, ruled.objection) == ("rejected", PLEA, PLEA.text)
+
+
+@pytest.mark.parametrize("status", ["unheard", "rejected", "fixed", "dismissed"])
+@pytest.mark.parametrize(
+    "transition",
+    [
+        lambda f: transitions.appealed(f, PLEA),
+        lambda f: transitions.dismissed(f, PLEA),
+        lambda f: transitions.fixed(f, "Mended."),
+        transitions.to_recheck,
+    ],
+)
+def test_only_an_open_finding_is_appealed_dismissed_or_fixed(transition, status):
+    with pytest.raises(DebateError, match=f"F1 is {status}"):
+        transition(finding(status=status))
+
+
+def test_a_reopened_finding_keeps_its_claim_and_a_dismissal_as_advice():
+    closed = transitions.dismissed(finding(status="confirmed", reasoning="True.", appeal=PLEA), PLEA)
+
+    assert transitions.reopened(closed) == finding(dismissal=PLEA)
