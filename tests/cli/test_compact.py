@@ -3,9 +3,6 @@
 import pytest
 
 from pr_debate.models import lineup, local
-from pr_debate.models.compatible import CompatibleModel
-from pr_debate.models.endpoints import endpoint
-from pr_debate.models.transport import Transport
 from tests.standins.seats import SAFE, TITLE, UNSAFE, UNSAFE_LINE, USERS
 
 ACCUSED = [{"path": USERS, "quote": UNSAFE.strip()}]
@@ -15,9 +12,11 @@ CLAIM = {"citations": ACCUSED, "consequence": REASON, "title": TITLE, "severity"
 
 @pytest.fixture
 def review(cli, shop, models, monkeypatch):
+    reach = lineup.connect
+
     def connect(spec, settings, environ, notify):
         served = spec.model_copy(update={"provider": "compatible"})
-        return CompatibleModel(served, Transport(served, endpoint("compatible", environ)))
+        return reach(served, settings, environ, notify)
 
     def run(claims, refuter="yes", judge="yes"):
         said = {"checked": "The query.", "findings": claims, "duplicates": [], "citations": ACCUSED}
@@ -40,7 +39,7 @@ def review(cli, shop, models, monkeypatch):
         pair = ("--debater", local.DEFAULT_DEBATER, "--judge", local.DEFAULT_JUDGE)
         return cli("review", "-n", 2, "--json", *pair)
 
-    monkeypatch.setattr(local, "require_extra", lambda: None)
+    monkeypatch.setattr(local, "find_spec", lambda module: True)
     monkeypatch.setattr(lineup, "connect", connect)
     return run
 

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from pr_debate.debate.engine import loop
-from pr_debate.models.transport import Transport
+from pr_debate.models.service import Service
 from tests.standins.models import CutOff, Drop, Hang, HttpError, Overflow, Refusal, Retired, UseTool
 from tests.standins.seats import (
     DEFAULTS,
@@ -148,8 +148,8 @@ def test_the_deadline_stops_a_hang_and_leaves_time_to_judge(review, models):
 def test_a_call_that_outlives_its_timeout_leaves_time_to_judge_and_is_counted(review, models, monkeypatch):
     """A gateway that sends blanks to keep the line open defeats the timeout, which is for each read."""
     review()
-    post = Transport.post
-    monkeypatch.setattr(Transport, "post", lambda line, path, body, _, read: post(line, path, body, 60, read))
+    call = Service.call
+    monkeypatch.setattr(Service, "call", lambda service, body, _, required: call(service, body, 60, required))
     monkeypatch.setattr(loop, "_GRACE_SECONDS", 0.1)
     slow = Seats(findings=["junk", Hang()])
     models.respond = Seats(findings=lambda call: findings(claim()) if seat_of(call) == "security" else slow)

@@ -182,7 +182,7 @@ def test_each_failure_has_its_kind_and_remedy_and_is_sent_once(server, reach, na
         (HttpError(529), "transient", "HTTP 529", False),
         (Raw("<h1>Gateway Timeout</h1>", 504), "transient", "HTTP 504", True),
         (Raw({"error": {"code": 402, "message": "Pay."}}), "fatal", "Add credit", False),
-        (Raw(failed), "transient", "", name != GPT),
+        (Raw(failed), "transient", "Oops", False),
         (Drop(), "transient", "dropped", True),
         *((Raw(body), "transient", "_BASE_URL", True) for body in ("<html>", "", [], {}, {"usage": 1})),
     ]
@@ -192,6 +192,14 @@ def test_each_failure_has_its_kind_and_remedy_and_is_sent_once(server, reach, na
         error = failure(model)
         assert (error.kind, words in str(error), error.maybe_billed) == (kind, True, billed), (answer, error)
     assert len(server.calls) == len(cases)
+
+
+@every_api
+def test_a_fault_of_our_own_is_not_passed_off_as_the_services(server, reach, name, monkeypatch):
+    script(server, "fine")
+    monkeypatch.setattr("pr_debate.models.prices.cost", None)
+    with pytest.raises(TypeError):
+        reach(name).open(REQUEST).send(100, 10)
 
 
 @every_api

@@ -16,6 +16,7 @@ from pr_debate.github.session import Done, Session, skipped
 from pr_debate.github.transport import GitHubError
 from pr_debate.github.types import Check, PullRequest
 from pr_debate.models import lineup
+from pr_debate.models.endpoints import MissingKeys
 
 _ASK_A_MAINTAINER = "A maintainer's `/debate` comment will review it."
 
@@ -61,7 +62,7 @@ def _lack_of_keys(session: Session, pull: PullRequest) -> str | None:
     try:
         if not exemption(pull, settings):
             lineup.choose(settings, session.workflow.model_environ, embedded_fallback=False)
-    except lineup.MissingKeys as error:
+    except MissingKeys as error:
         return str(error)
     return None
 

@@ -3,77 +3,48 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from functools import partial
+from typing import TYPE_CHECKING
 
-from pr_debate.models.base import ModelSpec, Reply, Request, ToolCall, Usage, WebSource
+from pr_debate.models.base import Json, ModelSpec, Reply, Request, ToolCall, Usage, WebSource
+from pr_debate.models.endpoints import Endpoint, endpoint
 from pr_debate.models.prices import priced
-from pr_debate.models.transport import Json, Transport
+from pr_debate.models.providers import Provider
+from pr_debate.models.service import Create, Service
 
-_PATH = "/v1/messages"
+if TYPE_CHECKING:
+    from anthropic.types import ContentBlock, Message
+
 _CACHED = {"cache_control": {"type": "ephemeral"}}
+_REQUIRED = ("content", "usage.input_tokens", "usage.output_tokens")
 # Any other reason, such as a full context or a broken schema, leaves an answer that must not be used.
-_STOPS: dict[str, Literal["done", "tools", "paused", "refused"]] = {
-    "end_turn": "done",
-    "stop_sequence": "done",
-    "tool_use": "tools",
-    "pause_turn": "paused",
-    "refusal": "refused",
-}
+_FINISHED = ("end_turn", "stop_sequence", "tool_use", "pause_turn")
 
 
-class AnthropicModel:
-    can_cache = True
+def _client(endpoint: Endpoint) -> Create:
+    from anthropic import Anthropic
 
-    def __init__(self, spec: ModelSpec, transport: Transport, effort: str) -> None:
-        self.spec = spec
-        self._transport = transport
-        self._effort = effort if _thinks_adaptively(spec.name) else None
+    return Anthropic(api_key=endpoint.key, base_url=endpoint.url, max_retries=0).messages.create
 
-    def open(self, request: Request) -> "_Conversation":
-        return _Conversation(self.spec, self._transport, self._fixed_part(request), _opening(request))
 
-    def warm(self, request: Request, timeout: float | None) -> Usage:
-        opening = _opening(Request(request.system, request.prefix, "Wait for the task."))
+class MessagesConversation:
+    def __init__(self, service: Service, request: Request) -> None:
+        self._service, self._request = service, request
+        self._fixed = _fixed_part(service.spec, service.effort, request)
+        opening = _text(request.prefix, _CACHED) + _text(request.prompt, {})
+        self._messages: list[Json] = [{"role": "user", "content": opening}]
+        self._titles: dict[str, str] = {}  # of the pages that searches have returned, by URL
+
+    def warm(self, timeout: float | None) -> Usage:
         # The API refuses `max_tokens=0` beside an output format, which may be part of what is cached.
-        body = self._fixed_part(request) | {"messages": [opening], "max_tokens": 1 if request.schema else 0}
-        return self._transport.post(_PATH, body, timeout, lambda answer: _usage(self.spec, answer))
-
-    def _fixed_part(self, request: Request) -> Json:
-        """What every call of a conversation repeats: a change would void its cache and its thinking."""
-        output: Json = {"effort": self._effort} if self._effort else {}
-        if request.schema:
-            output["format"] = {"type": "json_schema", "schema": dict(request.schema)}
-        tools: list[Json] = [
-            {"name": t.name, "description": t.description, "input_schema": dict(t.parameters), "strict": True}
-            for t in request.tools
-        ]
-        if request.web_searches:
-            # The oldest version cites without more options, and is the one that Vertex has too.
-            tools.append(
-                {"type": "web_search_20250305", "name": "web_search", "max_uses": request.web_searches}
-            )
-        body = {
-            "model": self.spec.name,
-            "system": _text(request.system, _CACHED),
-            "tools": tools,
-            "thinking": self._effort and {"type": "adaptive"},
-            "output_config": output,
-        }
-        return {key: value for key, value in body.items() if value}
-
-
-class _Conversation:
-    def __init__(self, spec: ModelSpec, transport: Transport, fixed: Json, opening: Json) -> None:
-        self._spec = spec
-        self._transport = transport
-        self._fixed = fixed
-        self._messages = [opening]
+        body = self._fixed | {"messages": self._messages, "max_tokens": 1 if self._request.schema else 0}
+        return self._usage(self._service.call(body, timeout, _REQUIRED))
 
     def send(self, max_output_tokens: int, timeout: float | None, *, use_tools: bool = True) -> Reply:
         body = self._fixed | {"messages": _mark_history(self._messages), "max_tokens": max_output_tokens}
         if "tools" in body and not use_tools:
             body["tool_choice"] = {"type": "none"}
-        return self._transport.post(_PATH, body, timeout, self._receive)
+        return self._receive(self._service.call(body, timeout, _REQUIRED))
 
     def add_results(self, results: Mapping[str, str]) -> None:
         blocks = [
@@ -84,28 +55,75 @@ class _Conversation:
     def add_message(self, text: str) -> None:
         self._messages.append({"role": "user", "content": _text(text, {})})
 
-    def _receive(self, answer: Json) -> Reply:
-        usage = _usage(self._spec, answer)
-        # The API sends empty text blocks, but takes none back.
-        blocks = [block for block in answer["content"] if block["type"] != "text" or block["text"]]
-        text = "".join(block["text"] for block in blocks if block["type"] == "text")
-        stop = _STOPS.get(reason := answer["stop_reason"])
-        if stop is None:
-            return Reply("cut_off", text, usage, detail=str(reason))
-        if stop == "refused":
-            details = answer.get("stop_details") or {}
-            words = filter(None, (details.get("category"), details.get("explanation")))
-            return Reply("refused", text, usage, detail=": ".join(words))
-        calls = [
-            ToolCall(b["id"], b["name"], json.dumps(b["input"])) for b in blocks if b["type"] == "tool_use"
+    def _receive(self, answer: "Message") -> Reply:
+        usage, paused = self._usage(answer), answer.stop_reason == "pause_turn"
+        # The API sends empty text blocks, but refuses them in a request.
+        blocks = [block for block in answer.content if block.type != "text" or block.text]
+        text = "".join(block.text for block in blocks if block.type == "text")
+        if answer.stop_reason == "refusal":
+            words = (
+                (answer.stop_details.category, answer.stop_details.explanation) if answer.stop_details else ()
+            )
+            return Reply("refused", text, usage, detail=": ".join(filter(None, words)))
+        if answer.stop_reason not in _FINISHED:
+            return Reply("cut_off", text, usage, detail=str(answer.stop_reason))
+        calls = [ToolCall(b.id, b.name, json.dumps(b.input)) for b in blocks if b.type == "tool_use"]
+        if text.strip() or calls or (paused and blocks):
+            replay = [block.to_dict(warnings=False) for block in blocks]
+            self._messages.append({"role": "assistant", "content": replay})
+        if calls:
+            return Reply("tools", text, usage, calls)
+        return Reply("paused" if paused else "done", text, usage, sources=self._sources(blocks))
+
+    def _sources(self, blocks: "Sequence[ContentBlock]") -> list[WebSource]:
+        """The pages that `blocks` cite and a search returned. A failed search holds an error, and no list."""
+        for block in blocks:
+            if block.type == "web_search_tool_result" and isinstance(block.content, list):
+                self._titles |= {result.url: result.title for result in block.content}
+        cited = [
+            (citation.url, citation.cited_text)
+            for block in blocks
+            if block.type == "text"
+            for citation in block.citations or ()
+            if citation.type == "web_search_result_location"
         ]
-        earlier = [block for message in self._messages for block in message["content"]]
-        sources = _sources(blocks, earlier)
-        if text.strip() or calls or (stop == "paused" and blocks):
-            self._messages.append({"role": "assistant", "content": blocks})
-        return Reply(
-            "tools" if calls else "paused" if stop == "paused" else "done", text, usage, calls, sources
+        return WebSource.gather(self._titles, cited, quoted=True)
+
+    def _usage(self, answer: "Message") -> Usage:
+        counts = answer.usage
+        read, written = counts.cache_read_input_tokens or 0, counts.cache_creation_input_tokens or 0
+        usage = Usage(
+            calls=1,
+            input_tokens=counts.input_tokens + read + written,
+            cached_tokens=read,
+            cache_write_tokens=written,
+            output_tokens=counts.output_tokens,
+            searches=getattr(counts.server_tool_use, "web_search_requests", None) or 0,
         )
+        return priced(self._service.spec, usage)
+
+
+def _fixed_part(spec: ModelSpec, effort: str, request: Request) -> Json:
+    """What every call of a conversation repeats: a change would void its cache and its thinking."""
+    tools: list[Json] = [
+        {"name": t.name, "description": t.description, "input_schema": dict(t.parameters), "strict": True}
+        for t in request.tools
+    ]
+    if request.web_searches:
+        # The oldest version cites without more options, and is the one that Vertex has too.
+        tools.append({"type": "web_search_20250305", "name": "web_search", "max_uses": request.web_searches})
+    output: Json = {}
+    body = {
+        "model": spec.name,
+        "system": _text(request.system, _CACHED),
+        "tools": tools,
+        "output_config": output,
+    }
+    if _thinks_adaptively(spec.name):
+        body["thinking"], output["effort"] = {"type": "adaptive"}, effort
+    if request.schema:
+        output["format"] = {"type": "json_schema", "schema": dict(request.schema)}
+    return {key: value for key, value in body.items() if value}
 
 
 def _thinks_adaptively(name: str) -> bool:
@@ -118,14 +136,10 @@ def _text(text: str, extra: Json) -> list[Json]:
     return [{"type": "text", "text": text, **extra}] if text.strip() else []
 
 
-def _opening(request: Request) -> Json:
-    return {"role": "user", "content": _text(request.prefix, _CACHED) + _text(request.prompt, {})}
-
-
 def _mark_history(messages: Sequence[Json]) -> list[Json]:
-    """Spends the last two of four cache breakpoints on the newest user messages.
+    """Puts the last two of four cache breakpoints on the newest user messages.
 
-    The older one finds the previous call's entry however many blocks the step added.
+    The API looks back only 20 blocks for an entry, so the older one marks where the previous call ended.
     """
     marked = list(messages)
     for index in [i for i, message in enumerate(messages) if i and message["role"] == "user"][-2:]:
@@ -134,33 +148,12 @@ def _mark_history(messages: Sequence[Json]) -> list[Json]:
     return marked
 
 
-def _sources(blocks: Sequence[Json], earlier: Sequence[Json]) -> list[WebSource]:
-    """The pages that `blocks` cite and a search returned. A failed search holds an error, and no list."""
-    titles = {
-        result["url"]: result["title"]
-        for block in (*earlier, *blocks)
-        if block["type"] == "web_search_tool_result" and isinstance(block["content"], list)
-        for result in block["content"]
-    }
-    passages: dict[str, list[str]] = {}
-    for block in blocks:
-        for citation in block.get("citations") or ():
-            if citation.get("url") in titles:
-                passages.setdefault(citation["url"], []).append(citation["cited_text"])
-    return [
-        WebSource(url, titles[url], "\n".join(dict.fromkeys(p)), quoted=True) for url, p in passages.items()
-    ]
-
-
-def _usage(spec: ModelSpec, answer: Json) -> Usage:
-    counts = answer["usage"]
-    read, written = counts.get("cache_read_input_tokens") or 0, counts.get("cache_creation_input_tokens") or 0
-    usage = Usage(
-        calls=1,
-        input_tokens=counts["input_tokens"] + read + written,
-        cached_tokens=read,
-        cache_write_tokens=written,
-        output_tokens=counts["output_tokens"],
-        searches=(counts.get("server_tool_use") or {}).get("web_search_requests", 0),
-    )
-    return priced(spec, usage)
+PROVIDER = Provider(
+    credentials=partial(endpoint, "ANTHROPIC", default_url="https://api.anthropic.com"),
+    connect=partial(Service, MessagesConversation, _client),
+    context_tokens=200_000,
+    sdk="anthropic",
+    has_prices=True,
+    can_search=True,
+    can_cache=True,
+)

@@ -1,19 +1,27 @@
 """The one interface through which a debate reaches any model."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
 from pr_debate.errors import DebateError
 from pr_debate.record import Record
 
-Provider = Literal["anthropic", "openai", "compatible", "local"]
+Json = dict[str, Any]
+Environ = Mapping[str, str]
+Notify = Callable[[str], None]
+Kind = Literal[
+    "transient",  # worth sending again (429, 5xx, a dropped connection, a timeout)
+    "overflow",  # the prompt does not fit the context
+    "rejected",  # this request will never work (another 400)
+    "fatal",  # no request to this model will (401, 403, a retired model, no credit)
+]
 
 
 class ModelSpec(Record):
     """A model as the log records it: no key, no endpoint, no path of the machine."""
 
-    provider: Provider
+    provider: str
     name: str
     family: str
     context_tokens: int
@@ -74,6 +82,15 @@ class WebSource:
     text: str  # the passages cited from it
     quoted: bool  # whether `text` is the page's own words, or the researcher's account of it
 
+    @staticmethod
+    def gather(titles: Mapping[str, str], cited: list[tuple[str, str]], *, quoted: bool) -> "list[WebSource]":
+        """A source for each page of `titles` that has a passage in `cited`, which pairs URL and passage."""
+        passages: dict[str, list[str]] = {}
+        for url, passage in dict.fromkeys(cited):
+            if url in titles:
+                passages.setdefault(url, []).append(passage)
+        return [WebSource(url, titles[url], "\n".join(texts), quoted) for url, texts in passages.items()]
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -85,25 +102,18 @@ class Reply:
     detail: str = ""  # the provider's own word on a refusal or a cut
 
 
+@dataclass(eq=False)
 class ModelError(DebateError):
     """One call failed. The message gives the cause and the remedy, and never a key."""
 
-    def __init__(
-        self,
-        message: str,
-        kind: Literal["transient", "overflow", "rejected", "fatal"],
-        *,
-        retry_after: float | None = None,
-        maybe_billed: bool = False,
-    ) -> None:
-        super().__init__(message)
-        # transient: worth sending again (429, 5xx, a dropped connection, a timeout)
-        # overflow:  the prompt does not fit the context
-        # rejected:  this request will never work (another 400)
-        # fatal:     no request to this model will (401, 403, a retired model, no credit)
-        self.kind = kind
-        self.retry_after = retry_after
-        self.maybe_billed = maybe_billed  # the request may have run although no answer arrived
+    message: str
+    kind: Kind
+    retry_after: float | None = None
+    maybe_billed: bool = False  # the request may have run although no answer arrived
+    status: int | None = None
+
+    def __str__(self) -> str:
+        return self.message
 
 
 class Conversation(Protocol):
@@ -119,14 +129,14 @@ class Conversation(Protocol):
     def add_message(self, text: str) -> None:
         """Appends a user message. It may follow a reply, tool results or another user message."""
 
+    def warm(self, timeout: float | None) -> Usage:
+        """Writes the cached part with the least output. Only called if the provider `can_cache`."""
+
 
 class Model(Protocol):
     """Safe to share between threads."""
 
-    spec: ModelSpec
-    can_cache: bool
-
     def open(self, request: Request) -> Conversation: ...
 
     def warm(self, request: Request, timeout: float | None) -> Usage:
-        """Writes the request's cached part with the least output. Only called if `can_cache`."""
+        return self.open(replace(request, prompt="Wait for the task.")).warm(timeout)

@@ -2,16 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from pr_debate.models.base import ModelSpec, Reply, ToolCall, Usage
+from pr_debate.models.base import Json, ModelSpec, Reply, Request, ToolCall, Usage
 from pr_debate.models.prices import priced
-from pr_debate.models.transport import Json
-
-# Takes the messages, the output limit, the timeout and whether tools are allowed.
-# Gives the reply, and the message to replay.
-Complete = Callable[[list[Json], int, float | None, bool], tuple[Reply, Json]]
 
 _FINISHED = ("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence", None)
 _REASONING_KEYS = ("reasoning_content", "reasoning_details")  # some servers demand these back
@@ -19,16 +14,15 @@ _CHARS_PER_TOKEN = 3
 
 
 class ChatConversation:
-    def __init__(self, system: str, prefix: str, prompt: str, complete: Complete) -> None:
-        self._complete = complete
-        self._messages: list[Json] = [{"role": "system", "content": system}] if system else []
-        self.add_message("\n\n".join(filter(None, (prefix, prompt))))
+    """A subclass adds `send`, which posts `_messages` and gives the answer to `_receive`."""
 
-    def send(self, max_output_tokens: int, timeout: float | None, *, use_tools: bool = True) -> Reply:
-        reply, message = self._complete(self._messages, max_output_tokens, timeout, use_tools)
-        if reply.stop == "tools" or (reply.stop == "done" and reply.text):
-            self._messages.append(message)
-        return reply
+    def __init__(self, spec: ModelSpec, request: Request) -> None:
+        self._spec, self._request = spec, request
+        self._messages: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
+        self.add_message("\n\n".join(filter(None, (request.prefix, request.prompt))))
+
+    def warm(self, timeout: float | None) -> Usage:
+        return Usage()
 
     def add_results(self, results: Mapping[str, str]) -> None:
         for call_id, text in results.items():
@@ -40,26 +34,26 @@ class ChatConversation:
             text = f"{self._messages.pop()['content']}\n\n{text}"
         self._messages.append({"role": "user", "content": text})
 
-
-def read_completion(spec: ModelSpec, body: Json, answer: Json) -> tuple[Reply, Json]:
-    """The reply in the `answer` to `body`, and the message that replays it."""
-    choice = answer["choices"][0]
-    message, reason = choice["message"], choice.get("finish_reason")
-    text = _visible(message.get("content"))
-    usage = _usage(spec, body, message, answer.get("usage") or {})
-    if message.get("refusal") or reason == "content_filter":
-        return Reply("refused", text, usage, detail=str(message.get("refusal") or reason)), message
-    if reason not in _FINISHED:
-        return Reply("cut_off", text, usage, detail=str(reason)), message
-    turn = len(body["messages"])
-    written = [_mend(call, f"c{turn:04}{n:04}") for n, call in enumerate(message.get("tool_calls") or ())]
-    calls = [
-        ToolCall(call["id"], call["function"]["name"], call["function"]["arguments"]) for call in written
-    ]
-    replay: Json = {"role": "assistant", "content": text}
-    if written:
-        replay |= {key: message[key] for key in _REASONING_KEYS if message.get(key)} | {"tool_calls": written}
-    return Reply("tools" if calls else "done", text, usage, calls), replay
+    def _receive(self, body: Json, answer: Json) -> Reply:
+        choice = answer["choices"][0]
+        message, reason = choice["message"], choice.get("finish_reason")
+        text = _visible(message.get("content"))
+        usage = _usage(self._spec, body, message, answer.get("usage") or {})
+        if message.get("refusal") or reason == "content_filter":
+            return Reply("refused", text, usage, detail=str(message.get("refusal") or reason))
+        if reason not in _FINISHED:
+            return Reply("cut_off", text, usage, detail=str(reason))
+        turn = len(self._messages)
+        written = [_mend(call, f"c{turn:04}{n:04}") for n, call in enumerate(message.get("tool_calls") or ())]
+        calls = [ToolCall(c["id"], c["function"]["name"], c["function"]["arguments"]) for c in written]
+        replay: Json = {"role": "assistant", "content": text}
+        if calls:
+            replay |= {key: message[key] for key in _REASONING_KEYS if message.get(key)} | {
+                "tool_calls": written
+            }
+        if calls or text:
+            self._messages.append(replay)
+        return Reply("tools" if calls else "done", text, usage, calls)
 
 
 def _visible(content: Any) -> str:

@@ -2,71 +2,74 @@
 
 import json
 import re
+from dataclasses import asdict, replace
 from functools import partial
-from typing import Literal
 
-from pr_debate.models.base import ModelError, ModelSpec, Reply, Request, Usage
-from pr_debate.models.chat import ChatConversation, read_completion
-from pr_debate.models.failures import ServiceError
-from pr_debate.models.transport import Json, Transport
-
-Feature = Literal[
-    "max_completion_tokens", "tools with a format", "json_schema", "json_object", "tool_choice", "tools"
-]
+from pr_debate.models.base import Environ, Json, ModelError, Reply, Request
+from pr_debate.models.chat import ChatConversation
+from pr_debate.models.endpoints import Endpoint, MissingKeys, endpoint, read
+from pr_debate.models.providers import Provider
+from pr_debate.models.service import Create, Service
 
 _SMALLEST_WINDOW = 2_000
 
 
-class CompatibleModel:
+def borrows_openai(environ: Environ) -> bool:
+    return not read("COMPATIBLE_BASE_URL", environ) and bool(read("OPENAI_BASE_URL", environ))
+
+
+def _endpoint(environ: Environ) -> Endpoint:
+    prefix = "OPENAI" if borrows_openai(environ) else "COMPATIBLE"
+    if not read(f"{prefix}_BASE_URL", environ):
+        raise MissingKeys(
+            "A `compatible` model needs COMPATIBLE_BASE_URL, which is not set. "
+            "Set it to the server's address, such as http://localhost:11434/v1 for Ollama."
+        )
+    return endpoint(prefix, environ, needs_key=False)
+
+
+def _client(endpoint: Endpoint) -> Create:
+    from openai import OpenAI
+
+    # The SDK insists on a key, and given none it would send the process's OpenAI key to this server.
+    client = OpenAI(api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0)
+    client.admin_api_key = client.organization = client.project = None
+    return client.chat.completions.create
+
+
+class CompatibleConversation(ChatConversation):
     """Asks for everything at first, and from then on leaves out what the server has refused."""
 
-    can_cache = False  # a server that caches does so unasked
-
-    def __init__(self, spec: ModelSpec, transport: Transport) -> None:
-        self.spec = spec
-        self._transport = transport
-        self._lacks: set[Feature] = set()
-
-    def open(self, request: Request) -> ChatConversation:
+    def __init__(self, service: Service, request: Request) -> None:
         system = request.system
         if request.schema:
             # Many servers ignore the format, or enforce it without showing it to the model.
             system += f"\n\nAnswer with one JSON object of this schema:\n{json.dumps(dict(request.schema))}"
-        return ChatConversation(
-            system.strip(), request.prefix, request.prompt, partial(self._complete, request)
-        )
+        super().__init__(service.spec, replace(request, system=system.strip()))
+        self._service = service
 
-    def warm(self, request: Request, timeout: float | None) -> Usage:
-        return Usage()
-
-    def _complete(
-        self, request: Request, messages: list[Json], limit: int, timeout: float | None, use_tools: bool
-    ) -> tuple[Reply, Json]:
-        body = self._body(request, messages, limit, use_tools)
+    def send(self, max_output_tokens: int, timeout: float | None, *, use_tools: bool = True) -> Reply:
+        body = self._body(max_output_tokens, use_tools)
         try:
-            reply, message = self._transport.post(
-                "/chat/completions", body, timeout, partial(self._read, body)
-            )
-        except ServiceError as error:
-            feature = _refused_feature(error, body)
-            if feature is None:
-                raise
-            raise self._go_without(feature, billed=False) from error
-        if reply.tool_calls and "tool_choice" in body:
+            answer = self._service.call(body, timeout, ["choices"])
+        except ModelError as error:
+            if feature := _refused_feature(error, body):
+                raise self._go_without(feature, billed=False) from error
+            raise
+        if not (answer.choices and answer.choices[0].message):
+            raise self._service.not_an_answer()
+        self._require_whole_prompt(getattr(answer.usage, "prompt_tokens", None) or 0)
+        if answer.choices[0].message.tool_calls and "tool_choice" in body:
             raise self._go_without("tool_choice", billed=True)
-        return reply, message
+        return self._receive(body, answer.to_dict(warnings=False))
 
-    def _body(self, request: Request, messages: list[Json], limit: int, use_tools: bool) -> Json:
-        lacks = self._lacks.copy()
+    def _body(self, limit: int, use_tools: bool) -> Json:
+        request, lacks = self._request, self._service.lacks.copy()
         limit_key = "max_tokens" if "max_completion_tokens" in lacks else "max_completion_tokens"
-        body: Json = {"model": self.spec.name, "messages": messages, limit_key: limit}
+        body: Json = {"model": self._spec.name, "messages": self._messages, limit_key: limit}
         can_forbid = not lacks & {"tool_choice", "tools with a format"}
         if request.tools and "tools" not in lacks and (use_tools or can_forbid):
-            functions = [
-                {"name": tool.name, "description": tool.description, "parameters": dict(tool.parameters)}
-                for tool in request.tools
-            ]
-            body["tools"] = [{"type": "function", "function": function} for function in functions]
+            body["tools"] = [{"type": "function", "function": asdict(tool)} for tool in request.tools]
             if not use_tools:
                 body["tool_choice"] = "none"
         if request.schema and not ("tools" in body and "tools with a format" in lacks):
@@ -77,32 +80,30 @@ class CompatibleModel:
                 body["response_format"] = {"type": "json_object"}
         return body
 
-    def _read(self, body: Json, answer: Json) -> tuple[Reply, Json]:
+    def _require_whole_prompt(self, counted: int) -> None:
         # Ollama silently drops what exceeds its window, and a review of unread code must not count.
         # No tokenizer packs two words into a token, so a count that low proves the cut.
-        read = (answer.get("usage") or {}).get("prompt_tokens") or 0
-        words = sum(len(re.findall(r"\w+", message["content"])) for message in body["messages"])
-        if _SMALLEST_WINDOW <= read < words / 2:
+        words = sum(len(re.findall(r"\w+", message["content"])) for message in self._messages)
+        if _SMALLEST_WINDOW <= counted < words / 2:
             raise ModelError(
-                f"{self.spec} read only {read} tokens of a longer prompt. Widen the server's context "
+                f"{self._spec} read only {counted} tokens of a longer prompt. Widen the server's context "
                 "(for Ollama, OLLAMA_CONTEXT_LENGTH), or set `context-tokens` to match it.",
                 "overflow",
                 maybe_billed=True,
             )
-        return read_completion(self.spec, body, answer)
 
-    def _go_without(self, feature: Feature, *, billed: bool) -> ModelError:
-        self._lacks.add(feature)
-        message = f"{self.spec} does not support {feature}. The next request goes without."
+    def _go_without(self, feature: str, *, billed: bool) -> ModelError:
+        self._service.lacks.add(feature)
+        message = f"{self._spec} does not support {feature}. The next request goes without."
         return ModelError(message, "transient", retry_after=0, maybe_billed=billed)
 
 
-def _refused_feature(error: ServiceError, body: Json) -> Feature | None:
+def _refused_feature(error: ModelError, body: Json) -> str | None:
     """What the error blames, among what `body` used, so that going without it changes the request."""
     # OpenRouter refuses a feature with 404, and llama.cpp with 500.
     if error.status not in (400, 404, 422, 500, 501) or error.kind == "overflow":
         return None
-    words = error.detail.replace(body["model"], "").lower()
+    words = error.message.replace(body["model"], "").lower()
     tools = "tools" in body and re.search(r"tool|function", words)
     shape = "response_format" in body and re.search(
         r"response.?format|json.(?:schema|object|mode)|mime", words
@@ -116,3 +117,9 @@ def _refused_feature(error: ServiceError, body: Json) -> Feature | None:
     if tools:
         return "tool_choice" if "tool_choice" in body and re.search(r"tool.choice", words) else "tools"
     return None
+
+
+# No price list: the same weights are free at home and dear elsewhere.
+PROVIDER = Provider(
+    _endpoint, partial(Service, CompatibleConversation, _client), context_tokens=32_768, sdk="openai"
+)

@@ -1,15 +1,14 @@
 """Reads keys and addresses from the environment, their only source."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from pr_debate.errors import UsageError
-from pr_debate.redact import MASK, redact
+from pydantic import AnyHttpUrl, TypeAdapter
 
-# Always passed to the SDKs, which would otherwise look in the process's own environment.
-_DEFAULT_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+from pr_debate.errors import UsageError
+from pr_debate.models.base import Environ
+from pr_debate.redact import MASK, redact
 
 
 class MissingKeys(UsageError):
@@ -33,50 +32,26 @@ class Endpoint:
         return redact(text)
 
 
-def has_key(provider: str, environ: Mapping[str, str]) -> bool:
-    return bool(_read(f"{provider.upper()}_API_KEY", environ))
-
-
-def borrows_openai(environ: Mapping[str, str]) -> bool:
-    """Whether `compatible` models are reached through the OpenAI variables."""
-    return not _read("COMPATIBLE_BASE_URL", environ) and bool(_read("OPENAI_BASE_URL", environ))
-
-
-def endpoint(provider: str, environ: Mapping[str, str]) -> Endpoint:
-    """Where a hosted provider is reached. A key only ever goes to the address of the same prefix."""
-    prefix = "OPENAI" if provider == "compatible" and borrows_openai(environ) else provider.upper()
+def endpoint(prefix: str, environ: Environ, default_url: str = "", *, needs_key: bool = True) -> Endpoint:
+    """A key only ever goes to the address of the same prefix."""
     url_variable, key_variable = f"{prefix}_BASE_URL", f"{prefix}_API_KEY"
-    url = _read(url_variable, environ) or _DEFAULT_URLS.get(provider)
-    key = _read(key_variable, environ)
-    if url is None:
+    url, key = read(url_variable, environ) or default_url, read(key_variable, environ)
+    if needs_key and not key:
         raise MissingKeys(
-            f"A `compatible` model needs {url_variable}, which is not set. "
-            "Set it to the server's address, such as http://localhost:11434/v1 for Ollama."
-        )
-    if not key and provider != "compatible":
-        raise MissingKeys(
-            f"An `{provider}` model needs {key_variable}, which is not set. "
+            f"An `{prefix.lower()}` model needs {key_variable}, which is not set. "
             "Set it, or choose other models with `debater` and `judge`."
         )
     if not re.fullmatch(r"[!-~]*", key):
         raise UsageError(
             f"{key_variable} holds a space, a line break or a non-ASCII sign. Copy the key again."
         )
-    if not _is_url(url):
-        raise UsageError(
-            f"{url_variable} is not a URL. Write it as http://HOST:PORT/PATH or https://HOST/PATH."
-        )
+    try:
+        TypeAdapter(AnyHttpUrl).validate_python(url, strict=True)
+    except ValueError:
+        remedy = "Write it as http://HOST:PORT/PATH or https://HOST/PATH."
+        raise UsageError(f"{url_variable} is not a URL. {remedy}") from None
     return Endpoint(url, key, url_variable, key_variable)
 
 
-def _read(variable: str, environ: Mapping[str, str]) -> str:
+def read(variable: str, environ: Environ) -> str:
     return environ.get(variable, "").strip()
-
-
-def _is_url(text: str) -> bool:
-    try:
-        url = urlsplit(text)
-        whole = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
-    except ValueError:
-        return False
-    return whole and text.isprintable() and " " not in text

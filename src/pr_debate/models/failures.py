@@ -1,18 +1,16 @@
-"""Turns a service's refusal into a `ModelError` that gives the cause and the remedy."""
+"""Reads a service's refusal: its kind, its cause and the remedy."""
 
 import math
 import re
 import time
 from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any, Literal
+from typing import Any
 
-from pr_debate.models.base import ModelError, ModelSpec
+from pr_debate.models.base import Json, Kind
 from pr_debate.models.endpoints import Endpoint
 
-Kind = Literal["transient", "overflow", "rejected", "fatal"]
-
-_LONGEST_DETAIL = 300
+_STATUSES = {"server_error": 500, "rate_limit_exceeded": 429}
 # Services agree on no status for these causes, so their words decide.
 _OVERFLOW = (
     r"context.(?:length|window|size|limit)|prompt is too long|input is too long|request.too.large"
@@ -23,26 +21,7 @@ _BAD_KEY = r"api.key.(?:not.valid|invalid)|(?:invalid|incorrect|valid).api.key"
 _NO_MODEL = r"model.not.found|not a valid model|invalid model|model\b.{0,80}(?:not exist|deprecated|retired)"
 
 
-class ServiceError(ModelError):
-    """The service answered with an error. `detail` is its own words, without credentials."""
-
-    def __init__(self, message: str, kind: Kind, status: int, detail: str, retry_after: float | None) -> None:
-        super().__init__(message, kind, retry_after=retry_after, maybe_billed=status in (408, 504, 524))
-        self.status = status
-        self.detail = detail
-
-
-def service_error(
-    spec: ModelSpec, endpoint: Endpoint, status: int, body: Any, headers: Mapping[str, str]
-) -> ServiceError:
-    message, codes = _words(body)
-    detail = " ".join(endpoint.scrub(message[:20_000]).split())[:_LONGEST_DETAIL].rstrip(".")
-    kind, cause, remedy = _classify(status, f"{codes} {detail}".lower(), endpoint)
-    said = f"HTTP {status}: {detail}" if detail else f"HTTP {status}"
-    return ServiceError(f"{spec} {cause} ({said}). {remedy}", kind, status, detail, _retry_after(headers))
-
-
-def _classify(status: int, words: str, endpoint: Endpoint) -> tuple[Kind, str, str]:
+def classify(status: int, words: str, endpoint: Endpoint) -> tuple[Kind, str, str]:
     if status == 401 or (status == 400 and re.search(_BAD_KEY, words)):
         return "fatal", "refused the key", f"Check {endpoint.key_variable}."
     if status == 402 or re.search(_NO_CREDIT, words):
@@ -63,19 +42,26 @@ def _classify(status: int, words: str, endpoint: Endpoint) -> tuple[Kind, str, s
     return "rejected", "refused the request", "Choose another model with `debater` or `judge`."
 
 
-def _words(body: Any) -> tuple[str, str]:
+def words(body: Any) -> tuple[str, str]:
     """The message and the codes of an error body, in whichever wrapping a server uses."""
     if isinstance(body, list) and body:
-        return _words(body[0])
+        return words(body[0])
     if not isinstance(body, dict):
         return str(body or ""), ""
     if isinstance(body.get("error"), dict):
-        return _words(body["error"])
+        return words(body["error"])
     message = body.get("message") or body.get("error") or body.get("detail") or ""
     return str(message), f"{body.get('type')} {body.get('code')}"
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def status_in(body: Json) -> int:
+    code = body["error"].get("code") if isinstance(body["error"], dict) else None
+    if isinstance(code, int):
+        return code
+    return _STATUSES.get(str(code), 400) if "status" in body else 502
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         value = headers.get(name, "")
         try:

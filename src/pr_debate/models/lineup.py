@@ -1,21 +1,18 @@
 """Chooses who debates and who judges, and connects to them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal, cast, get_args
+from threading import Thread
+from typing import Literal
 
 from pr_debate.errors import UsageError
-from pr_debate.models import local, prices, transport
-from pr_debate.models.anthropic import AnthropicModel
-from pr_debate.models.base import Model, ModelSpec, Provider
-from pr_debate.models.compatible import CompatibleModel
-from pr_debate.models.endpoints import MissingKeys, borrows_openai, endpoint, has_key
+from pr_debate.models import local, prices, providers, service
+from pr_debate.models.base import Environ, Model, ModelSpec, Notify
+from pr_debate.models.compatible import borrows_openai
+from pr_debate.models.endpoints import MissingKeys, read
 from pr_debate.models.families import family
-from pr_debate.models.openai import OpenAIModel
 from pr_debate.settings import Settings, nearest
-
-__all__ = ["Lineup", "MissingKeys", "choose", "connect", "preload"]
 
 _Role = Literal["debater", "judge"]
 
@@ -24,17 +21,7 @@ _HOSTED: dict[_Role, dict[str, str]] = {
     "debater": {"anthropic": "claude-sonnet-5-5", "openai": "gpt-6.2-sol"},
     "judge": {"openai": "gpt-6.2-sol", "anthropic": "claude-opus-5-5"},
 }
-_EMBEDDED: dict[_Role, tuple[str, ...]] = {
-    "debater": (local.DEFAULT_DEBATER, local.DEFAULT_JUDGE),
-    "judge": (local.DEFAULT_JUDGE, local.DEFAULT_DEBATER),
-}
-# For a model whose window is not listed.
-_CONTEXT_TOKENS = {
-    "anthropic": 200_000,
-    "openai": 128_000,
-    "compatible": 32_768,
-    "local": local.CONTEXT_TOKENS,
-}
+_EMBEDDED = [local.DEFAULT_DEBATER, local.DEFAULT_JUDGE]
 
 
 @dataclass(frozen=True)
@@ -45,7 +32,7 @@ class Lineup:
 
 
 def choose(
-    settings: Settings, environ: Mapping[str, str], *, embedded_fallback: bool, need_keys: bool = True
+    settings: Settings, environ: Environ, *, embedded_fallback: bool, need_keys: bool = True
 ) -> Lineup:
     """The models of a run: those that the settings name, and defaults for the rest. Loads no SDK."""
     judge_name = (settings.judge or "").strip()
@@ -54,12 +41,13 @@ def choose(
     judges = [_spec(judge_name, "judge", settings)] if judge_name and not human else []
     named = debaters + judges
     if need_keys:
-        _check_access(named, environ)
+        for spec in named:
+            providers.of(spec).credentials(environ)
 
     def default(role: _Role, rivals: Sequence[ModelSpec]) -> ModelSpec:
         names = _candidates(role, named, environ, embedded_fallback, need_keys)
         taken = {rival.family for rival in rivals}
-        # With no other family at hand, a rival's own model stands in, for the family rule to decide on.
+        # A rival's own model is the last resort, which the family rule below allows or refuses.
         options = [*(_spec(name, role, settings) for name in names), *rivals]
         if not options:
             raise MissingKeys(
@@ -75,34 +63,24 @@ def choose(
     if kin and not settings.allow_same_family:
         raise UsageError(_one_family(kin[0], judges[0], environ))
     if need_keys:
-        _check_access(debaters + judges, environ)
+        for spec in debaters + judges:
+            providers.of(spec).credentials(environ)
     return Lineup(tuple(debaters), judges[0] if judges else None, bool(kin))
 
 
-def connect(
-    spec: ModelSpec, settings: Settings, environ: Mapping[str, str], notify: Callable[[str], None]
-) -> Model:
+def connect(spec: ModelSpec, settings: Settings, environ: Environ, notify: Notify) -> Model:
     """A hosted model costs nothing until its first call. An embedded one is fetched and loaded here."""
-    if spec.provider == "local":
-        local.require_extra()
-        from pr_debate.models.local.cache import model_file
-        from pr_debate.models.local.runtime import LocalModel
-
-        return LocalModel(spec, model_file(spec.name, environ, notify))
-    line = transport.Transport(spec, endpoint(spec.provider, environ))
-    if spec.provider == "anthropic":
-        return AnthropicModel(spec, line, settings.effort)
-    if spec.provider == "openai":
-        return OpenAIModel(spec, line, settings.effort)
-    return CompatibleModel(spec, line)
+    provider = providers.of(spec)
+    return provider.connect(spec, settings.effort, provider.credentials(environ), notify)
 
 
-def preload(settings: Settings, environ: Mapping[str, str]) -> None:
-    """For a debate that is sure to come. The judge's SDK can wait, since a clean change never needs it."""
+def preload(settings: Settings, environ: Environ) -> None:
+    """Starts to import the debaters' SDK. The judge's can wait, since a clean change never needs it."""
     with suppress(UsageError):  # planning the debate reports it
         first = choose(settings, environ, embedded_fallback=False).debaters[0]
-        if first.provider != "local":
-            transport.preload(first.provider)
+        if sdk := providers.of(first).sdk:
+            # No daemon: Python can crash at exit under a thread that is inside native code.
+            Thread(target=service.preload, args=[sdk]).start()
 
 
 def _spec(text: str, role: _Role, settings: Settings) -> ModelSpec:
@@ -112,45 +90,35 @@ def _spec(text: str, role: _Role, settings: Settings) -> ModelSpec:
         raise UsageError(
             f"`{role}`: `{text}` is not PROVIDER:NAME. Write a model such as `anthropic:claude-sonnet-5-5`."
         )
-    if provider not in get_args(Provider):
-        raise UsageError(f"`{role}`: unknown provider `{provider}`; {nearest(provider, get_args(Provider))}")
-    lineage = family(provider, name, settings.families)
-    window = settings.context_tokens or prices.context_window(provider, name) or _CONTEXT_TOKENS[provider]
+    if provider not in providers.NAMES:
+        raise UsageError(f"`{role}`: unknown provider `{provider}`; {nearest(provider, providers.NAMES)}")
+    host = providers.named(provider)
+    window = settings.context_tokens or prices.context_window(provider, name) or host.context_tokens
     return ModelSpec(
-        provider=cast(Provider, provider),
-        name=local.portable_name(name) if provider == "local" else name,
-        family=lineage,
+        provider=provider,
+        name=local.portable_name(name) if host.embedded else name,
+        family=family(provider, name, settings.families),
         context_tokens=window,
-        small=provider == "local",
+        small=host.embedded,
     )
 
 
 def _candidates(
-    role: _Role, named: Sequence[ModelSpec], environ: Mapping[str, str], embedded: bool, need_keys: bool
+    role: _Role, named: Sequence[ModelSpec], environ: Environ, embedded: bool, need_keys: bool
 ) -> list[str]:
     """The default models that could fill `role`, best first."""
     # Where the OpenAI variables lead to a compatible server, they do not lead to GPT.
     borrowed = borrows_openai(environ) and any(spec.provider == "compatible" for spec in named)
     hosted = {p: f"{p}:{name}" for p, name in _HOSTED[role].items() if not (borrowed and p == "openai")}
-    keyed = [name for provider, name in hosted.items() if has_key(provider, environ)]
-    if embedded and not keyed and all(spec.provider == "local" for spec in named):
-        return list(_EMBEDDED[role])
+    keyed = [name for provider, name in hosted.items() if read(f"{provider.upper()}_API_KEY", environ)]
+    if embedded and not keyed and all(providers.of(spec).embedded for spec in named):
+        return _EMBEDDED if role == "debater" else _EMBEDDED[::-1]
     return keyed if need_keys else [*keyed, *hosted.values()]
 
 
-def _check_access(specs: Sequence[ModelSpec], environ: Mapping[str, str]) -> None:
-    for spec in specs:
-        if spec.provider == "local":
-            local.require_extra()
-        else:
-            endpoint(spec.provider, environ)
-
-
-def _one_family(debater: ModelSpec, judge: ModelSpec, environ: Mapping[str, str]) -> str:
-    others = {"ANTHROPIC_API_KEY": ("anthropic", "claude"), "OPENAI_API_KEY": ("openai", "gpt")}
-    keys = [
-        key for key, (p, lineage) in others.items() if lineage != judge.family and not has_key(p, environ)
-    ]
+def _one_family(debater: ModelSpec, judge: ModelSpec, environ: Environ) -> str:
+    families = {"ANTHROPIC_API_KEY": "claude", "OPENAI_API_KEY": "gpt"}
+    keys = [key for key, lineage in families.items() if lineage != judge.family and not read(key, environ)]
     second_key = f"add a second key ({' or '.join(keys)}) or " if keys else ""
     return (
         f"The judge must be of another family than every debater, but `{judge}` and `{debater}` are both "

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
+from pr_debate.models import providers
 from pr_debate.models.base import ModelSpec, Usage
 
 if TYPE_CHECKING:
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
 def cost(spec: ModelSpec, usage: Usage) -> float | None:
     """The USD price of one call, or None if it is unknown. Price calls singly: long prompts cost more."""
-    if spec.provider == "local":
+    if providers.of(spec).embedded:
         return 0.0
     listing = _listing(spec.provider, spec.name)
     if listing is None:
@@ -44,8 +45,7 @@ def context_window(provider: str, name: str) -> int | None:
 
 @cache
 def _listing(provider: str, name: str) -> "PriceCalculation | None":
-    # A `compatible` name says nothing of who serves it: the same weights are free at home and dear elsewhere.
-    if provider not in ("anthropic", "openai"):
+    if not providers.named(provider).has_prices:
         return None
     import genai_prices
 

@@ -1,16 +1,16 @@
 """Finds the GGUF file of a model, and fetches it once if it is a Hugging Face repository."""
 
 import shutil
-from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from pr_debate.errors import UsageError
+from pr_debate.models.base import Environ, Notify
 from pr_debate.models.local import is_file
 
 
-def model_file(name: str, environ: Mapping[str, str], notify: Callable[[str], None]) -> Path:
+def model_file(name: str, environ: Environ, notify: Notify) -> Path:
     """A cached model needs no network, and is never updated behind the user's back."""
     if is_file(name):
         if not Path(name).is_file():
@@ -28,13 +28,13 @@ def model_file(name: str, environ: Mapping[str, str], notify: Callable[[str], No
     return target
 
 
-def _directory(environ: Mapping[str, str]) -> Path:
+def _directory(environ: Environ) -> Path:
     if chosen := environ.get("PR_DEBATE_CACHE"):
         return Path(chosen).expanduser()
     return Path(environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "pr-debate"
 
 
-def _fill(name: str, target: Path, notify: Callable[[str], None]) -> None:
+def _fill(name: str, target: Path, notify: Notify) -> None:
     from pr_debate.models.local.download import fetch
 
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -45,16 +45,14 @@ class Checkpoint:
             raise self._unsupported("its kind of tokenizer")
 
     def write_gguf(self, target: Path, progress: Callable[[int], None]) -> None:
-        """`progress` hears how many bytes of the checkpoint are done."""
+        """`progress` hears the size of each tensor that is done."""
         writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[self._architecture])
         self._describe(writer)
         self._add_vocabulary(writer)
-        done = 0
         for name, weights in self._tensors():
-            done += weights.nbytes
             kind = _storage(name, weights)
             writer.add_tensor(name, gguf.quants.quantize(weights.astype(np.float32), kind), raw_dtype=kind)
-            progress(done)
+            progress(weights.nbytes)
         try:
             writer.write_header_to_file()
             writer.write_kv_data_to_file()

@@ -13,9 +13,8 @@ from huggingface_hub.utils.tqdm import tqdm
 from safetensors import SafetensorError
 
 from pr_debate.errors import UsageError
+from pr_debate.models.base import Notify
 from pr_debate.models.local.convert import Checkpoint
-
-Notify = Callable[[str], None]
 
 _DESCRIPTION = r"config\.json|tokenizer(?:_config)?\.json|special_tokens_map\.json|chat_template\.jinja"
 _WEIGHTS = r"model(?:-\d+-of-\d+)?\.safetensors"
@@ -30,9 +29,8 @@ def fetch(name: str, staging: Path, notify: Notify) -> Path:
     try:
         sizes = {f.path: f.size for f in hub.list_repo_tree(name) if isinstance(f, hub.RepoFile)}
         if ready := _best_gguf(sizes):
-            _require_space(staging, sizes[ready])
-            notify(f"Downloading {name}: {_amount(sizes[ready])}, once")
-            return _download(name, {ready: sizes[ready]}, notify, staging) / ready
+            _download(name, {ready: sizes[ready]}, notify, staging)
+            return staging / ready
         return _convert(name, sizes, staging, notify)
     except (httpx2.HTTPError, errors.OfflineModeIsEnabled, errors.EntryNotFoundError) as error:
         status = (
@@ -65,59 +63,54 @@ def _convert(name: str, sizes: Mapping[str, int], staging: Path, notify: Notify)
     weights = {file: size for file, size in sizes.items() if re.fullmatch(_WEIGHTS, file)}
     if not weights or "config.json" not in sizes:
         raise UsageError(f"`local:{name}` holds no GGUF file and no safetensors model. Name one that does.")
-    missing = sum(size for file, size in weights.items() if not hub.try_to_load_from_cache(name, file))
     for file in sizes:
         if re.fullmatch(_DESCRIPTION, file):
-            folder = Path(hub.hf_hub_download(name, file, tqdm_class=_listener(lambda done: None))).parent
+            folder = Path(hub.hf_hub_download(name, file, tqdm_class=_silent_bar(lambda more: None))).parent
     checkpoint, total = Checkpoint(name, folder), sum(weights.values())
-    _require_space(Path(constants.HF_HUB_CACHE), missing)
     _require_space(staging, int(total * _CONVERTED_SHARE))
-    if missing:
-        notify(f"Downloading {name}: {_amount(missing)}, once")
-    _download(name, weights, notify, None)
+    if missing := {
+        file: size for file, size in weights.items() if not hub.try_to_load_from_cache(name, file)
+    }:
+        _download(name, missing, notify, None)
     notify(f"Converting {name} to GGUF, once")
-    checkpoint.write_gguf(
-        target := staging / "model.gguf", _Progress(f"Converting {name}", total, notify).reach
-    )
+    target = staging / "model.gguf"
+    checkpoint.write_gguf(target, _progress(f"Converting {name}", total, notify))
     return target
 
 
-def _download(name: str, sizes: Mapping[str, int], notify: Notify, folder: Path | None) -> Path:
-    """Gives the folder of the files, which is in Hugging Face's own cache unless one is named."""
-    progress = _Progress(f"Downloading {name}", sum(sizes.values()), notify)
-    for file, size in sizes.items():
-        path = hub.hf_hub_download(name, file, local_dir=folder, tqdm_class=_listener(progress.reach))
-        progress.earlier += size
-    return Path(path).parent
+def _download(name: str, sizes: Mapping[str, int], notify: Notify, folder: Path | None) -> None:
+    """Without a folder, the files go to Hugging Face's own cache."""
+    total = sum(sizes.values())
+    _require_space(folder or Path(constants.HF_HUB_CACHE), total)
+    notify(f"Downloading {name}: {_amount(total)}, once")
+    bar = _silent_bar(_progress(f"Downloading {name}", total, notify))
+    for file in sizes:
+        hub.hf_hub_download(name, file, local_dir=folder, tqdm_class=bar)
 
 
-class _Progress:
+def _progress(label: str, total: int, notify: Notify) -> Callable[[int], None]:
     """Tells each tenth once, which reads well in a CI log too."""
+    done = told = 0
 
-    def __init__(self, label: str, total: int, notify: Notify) -> None:
-        self.earlier = 0  # the bytes of finished files
-        self._label, self._total, self._notify = label, total, notify
-        self._told = 0
+    def advance(more: int) -> None:
+        nonlocal done, told
+        done += more
+        if (tenths := min(10 * done // max(total, 1), 10)) > told:
+            told = tenths
+            notify(f"{label}: {tenths * 10}% of {_amount(total)}")
 
-    def reach(self, done: int) -> None:
-        tenths = min(10 * (self.earlier + done) // max(self._total, 1), 10)
-        if tenths > self._told:
-            self._told = tenths
-            self._notify(f"{self._label}: {tenths * 10}% of {_amount(self._total)}")
+    return advance
 
 
-def _listener(reach: Callable[[int], None]) -> type[tqdm]:
-    """A progress bar that draws nothing and passes its count on."""
-
-    class Listener(tqdm):
+def _silent_bar(advance: Callable[[int], None]) -> type[tqdm]:
+    class Bar(tqdm):
         def __init__(self, **options: Any) -> None:
             super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: int = 1) -> None:
-            self.n += n
-            reach(self.n)
+            advance(n)
 
-    return Listener
+    return Bar
 
 
 def _require_space(folder: Path, needed: int) -> None:

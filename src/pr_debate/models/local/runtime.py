@@ -7,28 +7,22 @@ import sys
 import threading
 import weakref
 from contextlib import closing
-from functools import partial
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from pr_debate.errors import UsageError
-from pr_debate.models.base import ModelError, ModelSpec, Reply, Request, Usage
-from pr_debate.models.chat import ChatConversation, read_completion
+from pr_debate.models.base import Json, Model, ModelError, ModelSpec, Reply, Request
+from pr_debate.models.chat import ChatConversation
 from pr_debate.models.local import server
-from pr_debate.models.transport import Json
 
 # Small models repeat themselves when greedy, and stop copying code faithfully under a strong penalty.
-_SAMPLING = {"seed": 1, "temperature": 0.2, "repeat_penalty": 1.05}
+_OPTIONS = {"cache_prompt": True, "seed": 1, "temperature": 0.2, "repeat_penalty": 1.05}
 
 # One call already fills every core, so two at once would only slow both.
 _cpu = threading.Lock()
 
 
-class LocalModel:
-    """Has no tools and no search. A schema is enforced while sampling, but the model is not shown it."""
-
-    can_cache = False  # llama.cpp reuses a repeated start unasked
-
+class LocalModel(Model):
     def __init__(self, spec: ModelSpec, file: Path) -> None:
         self.spec = spec
         self._key = secrets.token_urlsafe(32)
@@ -41,8 +35,8 @@ class LocalModel:
             text=True,
             start_new_session=True,  # Ctrl-C is for the parent to handle
         )
-        # At exit the child ends by itself; killing it sooner would wake a waiting thread with an error.
-        weakref.finalize(self, _stop, process).atexit = False
+        # Closing its input ends the child. Done at exit, that would wake a waiting thread with an error.
+        weakref.finalize(self, process.communicate).atexit = False
         assert process.stdin is not None
         assert process.stdout is not None
         options = {"file": str(file), "context_tokens": spec.context_tokens, "key": self._key}
@@ -55,35 +49,10 @@ class LocalModel:
                 "`context-tokens`, install `libgomp1`, or choose another model."
             )
 
-    def open(self, request: Request) -> ChatConversation:
-        complete = partial(self._complete, request)
-        return ChatConversation(request.system, request.prefix, request.prompt, complete)
+    def open(self, request: Request) -> "_Conversation":
+        return _Conversation(self, request)
 
-    def warm(self, request: Request, timeout: float | None) -> Usage:
-        return Usage()
-
-    def _complete(
-        self, request: Request, messages: list[Json], limit: int, timeout: float | None, use_tools: bool
-    ) -> tuple[Reply, Json]:
-        body: Json = {"messages": messages, "max_tokens": limit, "cache_prompt": True, **_SAMPLING}
-        if request.schema:
-            # Not `grammar`: that route cuts long enum values short, and ignores a schema that it cannot read.
-            body["response_format"] = {"type": "json_schema", "json_schema": {"schema": dict(request.schema)}}
-            # Otherwise the grammar admits unbounded thinking first, which can use up the whole answer.
-            body["reasoning_format"] = "none"
-        answer = self._post(body, timeout)
-        error = answer.get("error")
-        if error is None:
-            return read_completion(self.spec, body, answer)
-        if error["type"] == "exceed_context_size_error":
-            raise ModelError(
-                f"{self.spec} cannot fit {error['n_prompt_tokens']} tokens into its {error['n_ctx']}. "
-                "Review a smaller change, or set `context-tokens` as high as the model allows.",
-                "overflow",
-            )
-        raise ModelError(f"{self.spec} failed ({error['message']:.300}). Choose another model.", "rejected")
-
-    def _post(self, body: Json, timeout: float | None) -> Json:
+    def post(self, body: Json, timeout: float | None) -> Json:
         content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
         try:
             with _cpu, closing(HTTPConnection(self._address, timeout=timeout)) as connection:
@@ -97,6 +66,27 @@ class LocalModel:
             raise ModelError(message, "fatal") from error
 
 
-def _stop(process: subprocess.Popen[str]) -> None:
-    process.kill()
-    process.communicate()
+class _Conversation(ChatConversation):
+    """Has no tools and no search. A schema is enforced while sampling, but the model is not shown it."""
+
+    def __init__(self, model: LocalModel, request: Request) -> None:
+        super().__init__(model.spec, request)
+        self._model = model
+
+    def send(self, max_output_tokens: int, timeout: float | None, *, use_tools: bool = True) -> Reply:
+        body: Json = {"messages": self._messages, "max_tokens": max_output_tokens, **_OPTIONS}
+        if schema := self._request.schema:
+            # Not `grammar`: that route cuts long enum values short, and ignores a schema that it cannot read.
+            body["response_format"] = {"type": "json_schema", "json_schema": {"schema": dict(schema)}}
+            # Otherwise the grammar admits unbounded thinking first, which can use up the whole answer.
+            body["reasoning_format"] = "none"
+        answer = self._model.post(body, timeout)
+        if (error := answer.get("error")) is None:
+            return self._receive(body, answer)
+        if error["type"] == "exceed_context_size_error":
+            raise ModelError(
+                f"{self._spec} cannot fit {error['n_prompt_tokens']} tokens into its {error['n_ctx']}. "
+                "Review a smaller change, or set `context-tokens` as high as the model allows.",
+                "overflow",
+            )
+        raise ModelError(f"{self._spec} failed ({error['message']:.300}). Choose another model.", "rejected")
