@@ -1,6 +1,8 @@
+import gc
 import json
 import os
 import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,14 @@ from tests.standins.models import ModelServer
 from tests.standins.seats import CHANGE, PROJECT, Seats
 
 _OUTSIDE = ("ANTHROPIC_", "OPENAI_", "COMPATIBLE_", "GITHUB_", "GH_", "INPUT_", "FORCE_COLOR")
+
+
+def pytest_configure():
+    # Containers often forbid bytecode files, so every worker and subprocess would compile the SDKs anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    # As the command line does, but before the SDKs are imported for collection.
+    gc.set_threshold(500_000)
 
 
 @pytest.fixture(autouse=True)
