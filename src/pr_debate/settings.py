@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from pr_debate.errors import UsageError
+from pr_debate.text import decode_text
 
 CONFIG_DIR = ".debate"
 CONFIG_FILE = f"{CONFIG_DIR}/config.toml"
@@ -283,15 +284,6 @@ def validate(model: type[T], data: Mapping[str, Any], source: str) -> T:
                 message += f", not {problem['input']!r:.80}"
             problems.append(f"`{key}`: {message}" if key else message)
         raise UsageError(f"{source}: {'; '.join(problems)}") from error
-
-
-def decode_text(data: bytes) -> str:
-    """Text as editors save it: UTF-8 or UTF-16, with or without a byte order mark, any line ending."""
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return re.sub(r"\r\n?", "\n", text)
 
 
 def read_toml(data: bytes, source: str) -> dict[str, Any]:

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from pr_debate.change import load
+from pr_debate.change.since import since
 
 
 def text(**edits):
@@ -34,7 +35,7 @@ def again(repo, opened):
         repo.commit(pushed)
         change = load.from_commits(opened, "main", "topic")
         found = {}
-        for file in load.since(opened, change, old_base, old_head):
+        for file in since(opened, change, old_base, old_head):
             lines = [line for hunk in file.hunks for line in hunk.lines]
             assert all(change.head.lines(file.path)[n.new - 1] == n.text for n in lines if n.new)
             for numbers in ([n.old for n in lines if n.old], [n.new for n in lines if n.new]):
@@ -92,8 +93,8 @@ def test_a_file_that_was_left_out_is_not_taken_for_reverted(repo, opened):
     base = repo.commit({"uv.lock": "1\n"})
     old_head = repo.commit({"uv.lock": "2\n"})
     change = replace(load.from_commits(opened, base, repo.commit({"uv.lock": "3\n"})), files=())
-    assert load.since(opened, change, base, old_head) == ()
-    assert load.since(opened, change, base, "1" * 40) is None
+    assert since(opened, change, base, old_head) == ()
+    assert since(opened, change, base, "1" * 40) is None
 
 
 def test_code_that_was_left_out_is_read_when_a_push_brings_it_into_scope(repo, opened):
@@ -101,6 +102,6 @@ def test_code_that_was_left_out_is_read_when_a_push_brings_it_into_scope(repo, o
     base = repo.commit({"gen.py": header + text()})
     old_head = repo.commit({"gen.py": header + evil, "vendor/a.py": "evil\n"})
     head = repo.commit({"gen.py": evil, "vendor/a.py": None, "a.py": "evil\n"})
-    files = load.since(opened, load.from_commits(opened, base, head), base, old_head)
+    files = since(opened, load.from_commits(opened, base, head), base, old_head)
     added = {file.path: [line.text for line in file.lines("+")] for file in files}
     assert added == {"a.py": ["evil"], "gen.py": ["evil"]}

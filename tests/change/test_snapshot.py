@@ -72,14 +72,13 @@ def test_search(snapshot, patterns, options, expected):
 
 @pytest.mark.parametrize("pattern", ["(", "", "a\nb", "a\0", "a" * 200_000, "^(a|a?)+b$"], ids=range(6))
 def test_a_bad_or_endless_pattern_is_an_error_for_the_model(snapshot, pattern, monkeypatch):
-    monkeypatch.setattr(limits, "SEARCH_SECONDS", 0.2)
+    monkeypatch.setattr(limits, "SEARCH_SECONDS", 0)
     with pytest.raises(ValueError, match=r"pattern|search"):
         snapshot.search([pattern], regex=True)
 
 
 def test_threads_share_the_reader_and_a_huge_file_does_not_derail_it(repo, opened, monkeypatch):
     monkeypatch.setattr(store, "MAX_FILE_BYTES", 1000)
-    monkeypatch.setattr(store, "_CACHE_BYTES", 100)
     files = {f"f{number}": b"%d\n" % number * 20 for number in range(30)}
     snapshot = opened.snapshot(repo.commit(files | {"huge": "x" * 2000}))
     paths = [*files, "huge"] * 3

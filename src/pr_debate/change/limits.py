@@ -15,8 +15,6 @@ MAX_FILE_BYTES = 6 * MEGABYTE
 MAX_UNTRACKED_BYTES = 256 * MEGABYTE
 SEARCH_SECONDS = 10.0
 
-_REMEDY = "Split the change, or review a part of it."
-
 
 def check_size(*, size: int = 0, lines: int = 0, files: int = 0, longest: int = 0) -> None:
     for value, limit, fault in (
@@ -26,7 +24,7 @@ def check_size(*, size: int = 0, lines: int = 0, files: int = 0, longest: int = 
         (longest, MAX_LINE_BYTES, f"has a line longer than the limit of {MAX_LINE_BYTES // MEGABYTE} MB"),
     ):
         if value > limit:
-            raise UsageError(f"The change {fault}. {_REMEDY}")
+            raise UsageError(f"The change {fault}. Split the change, or review a part of it.")
 
 
 def read_limited(stream: IO[bytes]) -> bytes:

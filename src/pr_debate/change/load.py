@@ -12,22 +12,10 @@ from pr_debate.change.git import trees
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.limits import check_size
 from pr_debate.change.patterns import matches
-from pr_debate.change.since import since
-from pr_debate.change.text import decode, is_binary, narrow, split_lines
 from pr_debate.change.types import Change, FileDiff, Hunk, Line, Source
 from pr_debate.errors import UsageError
 from pr_debate.settings import anchored
-
-__all__ = [
-    "from_commits",
-    "from_diff",
-    "from_documents",
-    "from_files",
-    "from_work_tree",
-    "no_change",
-    "reopen",
-    "since",
-]
+from pr_debate.text import for_git, is_binary, split_lines
 
 
 def from_commits(repo: Repository, base: str, head: str) -> Change:
@@ -54,7 +42,7 @@ def from_diff(data: bytes, repo: Repository | None) -> Change:
     lines = unwrap(data)
     files = parse(lines)
     base, head = _sides(repo, files) if repo and repo.has_work_tree and files else (None, None)
-    source = Source(kind="diff", base=base, head=head, diff=decode(b"\n".join([*lines, b""])))
+    source = Source(kind="diff", base=base, head=head, diff="\n".join([*lines, ""]))
     return _open(source, repo, files)
 
 
@@ -66,7 +54,7 @@ def from_files(repo: Repository, ref: str | None, patterns: Sequence[str]) -> Ch
 def from_documents(files: Mapping[str, bytes]) -> Change:
     """Files that are in no repository."""
     check_size(size=sum(map(len, files.values())), lines=sum(d.count(b"\n") for d in files.values()))
-    diff = "".join(line + "\n" for name, data in files.items() for line in _as_diff(name, narrow(data)))
+    diff = "".join(line + "\n" for name, data in files.items() for line in _as_diff(name, for_git(data)))
     return _open(Source(kind="files", paths=tuple(files), diff=diff), None)
 
 
@@ -146,19 +134,17 @@ def _chosen(repo: Repository, source: Source) -> tuple[FileDiff, ...]:
             "Give paths or gitignore patterns from the top of the repository, such as 'src/**'."
         )
     check_size(files=len(paths))
-    contents: dict[str, bytes | None] = {}
+    files = []
     size = count = 0
     for path in paths:
         data = snapshot.read(path)
-        contents[path] = data = None if data is None or is_binary(data) else data
-        size, count = size + len(data or b""), count + (data or b"").count(b"\n")
+        text = None if data is None or is_binary(data) else split_lines(data)
+        lines = tuple(Line("+", None, number, line) for number, line in enumerate(text or (), 1))
+        size, count = size + sum(map(len, text or ())), count + len(lines)
         check_size(size=size, lines=count)
-    return tuple(_added(path, snapshot.entries[path][0], data) for path, data in contents.items())
-
-
-def _added(path: str, mode: str, data: bytes | None) -> FileDiff:
-    lines = tuple(Line("+", None, number, text) for number, text in enumerate(split_lines(data or b""), 1))
-    return FileDiff(path, "added", (Hunk(lines),) if lines else (), binary=data is None, new_mode=mode)
+        hunks, mode = (Hunk(lines),) if lines else (), snapshot.entries[path][0]
+        files.append(FileDiff(path, "added", hunks, binary=text is None, new_mode=mode))
+    return tuple(files)
 
 
 def _as_diff(name: str, data: bytes) -> Iterator[str]:

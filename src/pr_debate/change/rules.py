@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+from pathspec import GitIgnoreSpec
 
 from pr_debate.change.diff.names import unquote
-from pr_debate.change.text import split_lines
+from pr_debate.text import decode_text
 
 _LOCK_FILES = frozenset(
     """
@@ -33,24 +37,20 @@ _ENDINGS = {
         .npz .pkl .pt .onnx .safetensors .gguf .h5 .glb .ds_store
     """,
 }
-_FOLDER_REASONS = {folder: reason for reason, folders in _FOLDERS.items() for folder in folders.split()}
-_ENDING_REASONS = {reason: tuple(endings.split()) for reason, endings in _ENDINGS.items()}
 
 _ATTRIBUTE_LINE = re.compile(r'\s*("(?:\\.|[^"\\])*"|\S+)\s+(.*)')
-_GLOB_PART = re.compile(r"(?<![^/])\*\*/|(?<=/)\*\*$|\*+|\[[!^]?\]?[^\]]*\]|\\?.", re.DOTALL)
-_WILDCARDS = {"**/": "(?:.*/)?", "?": "[^/]"}
+_END = "\1"  # after a pattern and a path, it keeps the pattern from matching a folder of that path
 
 
+@cache
 def left_out_by_path(path: str) -> str | None:
     """Why the built-in rules leave `path` out, if they do."""
     *folders, name = path.split("/")
     if name in _LOCK_FILES:
         return "lock file"
-    for folder in folders:
-        if folder in _FOLDER_REASONS:
-            return _FOLDER_REASONS[folder]
-    lower = name.lower()
-    return next((reason for reason, endings in _ENDING_REASONS.items() if lower.endswith(endings)), None)
+    found = [reason for reason, names in _FOLDERS.items() if not set(folders).isdisjoint(names.split())]
+    found += [reason for reason, ends in _ENDINGS.items() if name.lower().endswith(tuple(ends.split()))]
+    return found[0] if found else None
 
 
 class Attributes:
@@ -58,18 +58,19 @@ class Attributes:
 
     def __init__(self, content: bytes | None) -> None:
         self._rules = []
-        for line in split_lines(content or b""):
-            rule = _ATTRIBUTE_LINE.fullmatch(line.removeprefix("\ufeff"))
+        for line in decode_text(content or b"").split("\n"):
+            rule = _ATTRIBUTE_LINE.fullmatch(line)
             if not rule or rule[1].startswith(("#", "!", "[attr]")):
                 continue
-            if (states := dict(_states(rule[2].split()))) and (pattern := _compile(unquote(rule[1]))):
-                self._rules.append((pattern, states))
+            glob = re.sub(r"/\*\*$", "/**/*", unquote(rule[1]))
+            with suppress(ValueError, re.error):  # git, too, lets a malformed pattern match nothing
+                self._rules.append((GitIgnoreSpec.from_lines([glob + _END]), dict(_states(rule[2].split()))))
 
     def of(self, path: str) -> dict[str, bool]:
         """Whether `path` is said to be "generated", "vendored" or "binary", where anything is said."""
         found: dict[str, bool | None] = {}
         for pattern, states in self._rules:
-            if pattern.fullmatch(path):
+            if states and pattern.match_file(path + _END):
                 found |= states
         return {reason: state for reason, state in found.items() if state is not None}
 
@@ -84,20 +85,3 @@ def _states(words: list[str]) -> Iterator[tuple[str, bool | None]]:
             yield "binary", True
         elif name in ("binary", "diff"):
             yield "binary", None
-
-
-def _compile(glob: str) -> re.Pattern[str] | None:
-    glob = glob.removeprefix("/") if "/" in glob else f"**/{glob}"
-
-    def translate(part: re.Match[str]) -> str:
-        text = part[0]
-        if text in _WILDCARDS:
-            return _WILDCARDS[text]
-        if text.startswith("*"):
-            return ".+" if text == "**" and part.end() == len(glob) and glob.endswith("/**") else "[^/]*"
-        return re.sub(r"^\[!", "[^", text) if len(text) > 2 else re.escape(text[-1])
-
-    try:
-        return re.compile(_GLOB_PART.sub(translate, glob), re.DOTALL)
-    except re.error:
-        return None  # git, too, lets a malformed pattern match nothing

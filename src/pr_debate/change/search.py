@@ -1,9 +1,8 @@
 """What a search means, whichever snapshot runs it."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import groupby, islice
 
 from pr_debate.change.types import Hit
 
@@ -20,7 +19,7 @@ def alternation(patterns: Sequence[str], *, regex: bool) -> str:
     if sum(map(len, patterns)) > _MAX_PATTERN_CHARS:
         raise ValueError("The patterns are too long. Search for fewer or shorter ones.")
     if regex:
-        return patterns[0] if len(patterns) == 1 else "|".join(f"({pattern})" for pattern in patterns)
+        return "|".join(patterns)
     # `re.escape` also escapes characters that POSIX expressions do not allow to be.
     return "|".join(re.sub(r"[\\.^$|?*+()\[\]{}]", r"\\\g<0>", pattern) for pattern in patterns)
 
@@ -42,11 +41,6 @@ def is_glob(under: str) -> bool:
 
 
 def first(hits: Iterable[Hit], limit: int, per_file: int | None) -> list[Hit]:
-    seen: Counter[str] = Counter()
-
-    def wanted(hit: Hit) -> bool:
-        seen[hit.path] += 1
-        return per_file is None or seen[hit.path] <= per_file
-
-    kept = islice(hits if per_file is None else filter(wanted, hits), limit)
-    return [h if len(h.text) <= _MAX_HIT_CHARS else h._replace(text=h.text[:_MAX_HIT_CHARS]) for h in kept]
+    by_file = groupby(hits, key=lambda hit: hit.path)
+    kept = islice((hit for _, own in by_file for hit in islice(own, per_file)), limit)
+    return [hit._replace(text=hit.text[:_MAX_HIT_CHARS]) for hit in kept]

@@ -1,19 +1,19 @@
 """Decides which changed files the critics read. Nothing that a pull request writes can excuse a file."""
 
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from posixpath import normpath, splitext
 
 from pr_debate.change.diff.series import histories, squash
 from pr_debate.change.git.store import compare
 from pr_debate.change.limits import MAX_FILE_BYTES, MEGABYTE
 from pr_debate.change.patterns import decide
 from pr_debate.change.rules import Attributes, left_out_by_path
-from pr_debate.change.text import decode, is_binary, narrow
 from pr_debate.change.types import SUBMODULE, SYMLINK, Change, FileDiff, Skipped, Snapshot
 from pr_debate.errors import UsageError
+from pr_debate.text import for_git, is_binary, utf8
 
 MINIFIED_LINE_CHARS = 5_000
 READABLE_LINE_CHARS = 20_000
@@ -41,7 +41,7 @@ def select(
     `attributes` is the default branch's `.gitattributes`. A file that several commits of a diff change comes
     back once, with their net change, so that its line numbers hold in the snapshots.
     """
-    rules = _PathRules(ignore, Attributes(attributes), report_dir)
+    rules = _Rules(ignore, Attributes(attributes), report_dir)
     kept, skipped = [], []
     files = [(history[-1].path, squash(history, change.head)) for history in histories(change.files)]
     # All that follows knows a file by its path, so of two under one name only one would be read.
@@ -50,7 +50,7 @@ def select(
         if not file or names[file.path] > 1:
             fault = "the diff changes it more than once, in ways that do not fit; pass one diff of it"
             skipped.append(Skipped(path=path, reason=fault, gap=True))
-        elif reason := _excuse(change, file, rules):
+        elif reason := rules.excuse(change, file):
             skipped.append(Skipped(path=file.path, reason=reason))
         elif isinstance(readable := _readable(change, file), str):
             skipped.append(Skipped(path=file.path, reason=readable, gap=True))
@@ -59,21 +59,20 @@ def select(
     return replace(change, files=tuple(kept)), tuple(dict.fromkeys(skipped))
 
 
-class _PathRules:
+class _Rules:
     def __init__(self, ignore: Sequence[str], attributes: Attributes, report_dir: str) -> None:
         self._ignore = tuple(ignore)
         self._attributes = attributes
-        self._reports = f"{posixpath.normpath(report_dir)}/".removeprefix("./")
+        self._reports = f"{normpath(report_dir)}/".removeprefix("./")
 
-    def excuse(self, file: FileDiff) -> str | None:
+    def excuse(self, change: Change, file: FileDiff) -> str | None:
         # Moving source to an excused path removes it from where it ran.
-        if file.status == "renamed" and file.old_path and not self._reason(file.old_path, file):
-            return None
-        return self._reason(file.path, file)
-
-    def wanted(self, path: str) -> bool:
-        """Whether the default branch asks for `path` to be read, whatever it looks like."""
-        return decide(self._ignore, path) is False or self._attributes.of(path).get("generated") is False
+        moved_in = file.status == "renamed" and not self._reason(file.base_path, file)
+        if not moved_in and (reason := self._reason(file.path, file)):
+            return reason
+        said = decide(self._ignore, file.path), self._attributes.of(file.path).get("generated")
+        # The default branch can ask for a file to be read, whatever it looks like.
+        return None if False in said else content_excuse(change, file)
 
     def _reason(self, path: str, file: FileDiff) -> str | None:
         ignored = decide(self._ignore, path)
@@ -92,29 +91,21 @@ class _PathRules:
         return None if reason in said else reason
 
 
-def _excuse(change: Change, file: FileDiff, rules: _PathRules) -> str | None:
-    return rules.excuse(file) or (None if rules.wanted(file.path) else content_excuse(change, file))
-
-
 def content_excuse(change: Change, file: FileDiff) -> str | None:
     """What the file is, if it was that already before this change."""
-    source = file.old_path or file.path
+    source = file.base_path
     before: Snapshot = change.base
     if change.source.kind == "files" and change.has_repository:
         before = change.head  # an audit has no author who could hide something
-    elif file.status not in ("modified", "renamed") or _suffix(source) != _suffix(file.path):
+    elif file.status not in ("modified", "renamed") or splitext(source)[1] != splitext(file.path)[1]:
         return None
     if file.binary:
         sides = before.read(source), change.head.read(file.path)
-        return "binary" if all(side is not None and is_binary(narrow(side)) for side in sides) else None
+        return "binary" if all(side is not None and is_binary(for_git(side)) for side in sides) else None
     if not file.hunks or (file.old_mode and file.old_mode != file.new_mode):
         return None
     kind = _kind(before.lines(source))
     return kind if kind and kind == _kind(change.head.lines(file.path)) else None
-
-
-def _suffix(path: str) -> str:
-    return posixpath.splitext(path)[1]
 
 
 def _kind(lines: Sequence[str | None] | None) -> str | None:
@@ -136,7 +127,7 @@ def _readable(change: Change, file: FileDiff) -> FileDiff | str:
     if file.withheld:
         return "the diff names it without its content; make the diff with `diff -ruN`"
     if file.binary:
-        old = b"" if file.status == "added" else change.base.read(file.old_path or file.path)
+        old = b"" if file.status == "added" else change.base.read(file.base_path)
         new = change.head.read(file.path)
         if old is None or new is None:
             if change.source.diff is None:
@@ -154,5 +145,7 @@ def _readable(change: Change, file: FileDiff) -> FileDiff | str:
 
 
 def _is_mostly_text(data: bytes) -> bool:
-    text = decode(narrow(data))
-    return len(text) - len(_NOT_TEXT.sub("", text)) <= max(1, len(text) // 20)
+    text = utf8(for_git(data))
+    if is_binary(data) and len(text.encode("ascii", "ignore")) < len(text) / 4:
+        return False  # as when a false byte order mark turns source into gibberish
+    return len(_NOT_TEXT.findall(text)) <= max(1, len(text) // 20)

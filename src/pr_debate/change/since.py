@@ -6,15 +6,15 @@ heads is the author's, unless it can be traced, line by line, to a difference be
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from pr_debate.change.diff.patch import LineMap, hunks_of
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.git.snapshot import GitSnapshot
 from pr_debate.change.git.store import compare
 from pr_debate.change.select import content_excuse
-from pr_debate.change.text import is_binary, narrow
 from pr_debate.change.types import Change, FileDiff, Hunk, Line
+from pr_debate.text import for_git, is_binary
 
 
 def since(repo: Repository, change: Change, old_base: str, old_head: str) -> tuple[FileDiff, ...] | None:
@@ -52,21 +52,24 @@ def _was_read(then: Change, old: FileDiff, now: Change, file: FileDiff) -> bool:
     return not content_excuse(then, old) or bool(content_excuse(now, file))
 
 
+@dataclass(frozen=True)
 class _Versions:
-    def __init__(self, old_base: GitSnapshot, old_head: GitSnapshot, base: GitSnapshot, head: GitSnapshot):
-        self.old_base, self.old_head, self.base, self.head = old_base, old_head, base, head
+    old_base: GitSnapshot
+    old_head: GitSnapshot
+    base: GitSnapshot
+    head: GitSnapshot
 
     def partners(self, files: Sequence[FileDiff], earlier: dict[str, FileDiff]) -> dict[str, FileDiff]:
         """Each file's earlier self: of the same name, or renamed by the author, or by the base branch."""
         partners = {file.path: earlier[file.path] for file in files if file.path in earlier}
         rest = [file for path, file in earlier.items() if path not in partners]
-        by_source = {_source(file): file for file in rest}
+        by_source = {file.base_path: file for file in rest}
         by_edits = {
-            _edits(file): file for file in rest if file.hunks and _source(file) not in self.base.entries
+            _edits(file): file for file in rest if file.hunks and file.base_path not in self.base.entries
         }
         for file in files:
             if file.path not in partners and (
-                old := by_source.get(_source(file)) or by_edits.get(_edits(file))
+                old := by_source.get(file.base_path) or by_edits.get(_edits(file))
             ):
                 partners[file.path] = old
         return partners
@@ -83,7 +86,7 @@ class _Versions:
 
     def taken_back(self, old: FileDiff) -> FileDiff | None:
         """What became of a file that the change no longer lists."""
-        path = old.path if old.path in self.head.entries else _source(old)
+        path = old.path if old.path in self.head.entries else old.base_path
         then, now = self.old_head.entries.get(old.path), self.head.entries.get(path)
         if now != self.base.entries.get(path):
             return None  # still changed, but the caller has left it out
@@ -105,8 +108,8 @@ class _Versions:
 
     def _trace(self, old: FileDiff, file: FileDiff) -> "_Trace":
         between_heads = _compare(self.old_head, old.path, self.head, file.path)
-        between_bases = _compare(self.old_base, _source(old), self.base, _source(file))
-        before = _compare(self.old_base, _source(old), self.old_head, old.path) if old.binary else old.hunks
+        between_bases = _compare(self.old_base, old.base_path, self.base, file.base_path)
+        before = _compare(self.old_base, old.base_path, self.old_head, old.path) if old.binary else old.hunks
         return _Trace(before, file.hunks, between_heads, between_bases)
 
 
@@ -195,15 +198,11 @@ def _compare(old: GitSnapshot, old_path: str, new: GitSnapshot, path: str) -> tu
 
 def _is_text(snapshot: GitSnapshot, path: str) -> bool:
     data = snapshot.read(path)
-    return path not in snapshot.entries or (data is not None and not is_binary(narrow(data)))
-
-
-def _source(file: FileDiff) -> str:
-    return file.old_path or file.path
+    return path not in snapshot.entries or (data is not None and not is_binary(for_git(data)))
 
 
 def _edits(file: FileDiff) -> tuple[tuple[str, str], ...]:
-    return tuple((line.mark, line.text) for line in _changed(file.hunks))
+    return tuple((line.mark, line.text) for line in file.lines("+-"))
 
 
 def _mode_change(file: FileDiff) -> str | None:

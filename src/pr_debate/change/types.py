@@ -24,7 +24,6 @@ class Line(NamedTuple):
 @dataclass(frozen=True)
 class Hunk:
     lines: tuple[Line, ...]
-    heading: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,12 @@ class FileDiff:
     withheld: bool = False  # the diff names the file but leaves its content out, as "Only in" does
     blobs: tuple[str, str] | None = field(default=None, compare=False)  # old and new id, maybe abbreviated
 
-    def lines(self, mark: str) -> list[Line]:
-        return [line for hunk in self.hunks for line in hunk.lines if line.mark == mark]
+    @property
+    def base_path(self) -> str:
+        return self.old_path or self.path
+
+    def lines(self, marks: str = " +-") -> list[Line]:
+        return [line for hunk in self.hunks for line in hunk.lines if line.mark in marks]
 
 
 class Hit(NamedTuple):
@@ -93,7 +96,7 @@ class Source(Record):
     diff: str | None = None  # the diff itself, where the change was given as one or as documents
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Change:
     """For `files`, each chosen file is an added one. For `none` there are no files, but `head` may be a
     repository that a topic can explore."""

@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any
 
 from pr_debate import __version__
+from pr_debate.text import decode
 
 _SETTING = "setting:"
 _EXIT_CODES = """\
@@ -23,10 +24,7 @@ exit codes:
 
 def readable(argument: str) -> str:
     """An argument as text that can be stored, although the terminal did not send UTF-8."""
-    try:
-        return argument.encode().decode()
-    except UnicodeEncodeError:
-        return os.fsencode(argument).decode("cp1252", errors="replace")
+    return decode(os.fsencode(argument), "cp1252")
 
 
 def _named(argument: str) -> str:

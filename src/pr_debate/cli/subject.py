@@ -18,7 +18,8 @@ from pr_debate.cli.arguments import readable, settings_in
 from pr_debate.errors import UsageError
 from pr_debate.review import team as teams
 from pr_debate.review.plan import Job
-from pr_debate.settings import CONFIG_DIR, decode_text
+from pr_debate.settings import CONFIG_DIR
+from pr_debate.text import decode_text
 
 if TYPE_CHECKING:
     from pr_debate.github.laptop import Opened

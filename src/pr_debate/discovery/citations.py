@@ -43,7 +43,7 @@ def check(path: str, quote: str, hint: int | None, change: Change, evidence: Seq
         file = _File(view, view.renamed_to(found) or found)
         return miss(_advice(file.path, options, [file.head, file.base]))
     if texts:
-        return miss(_advice(name, options, [_text_of(item) for item in texts]))
+        return miss(_advice(name, options, [Text(redact(item.text).split("\n")) for item in texts]))
     return miss(paths.no_such_file(path, change))
 
 
@@ -216,12 +216,8 @@ def _is_text(item: Evidence) -> bool:
     return item.kind in ("topic", "document", "web") or (item.kind == "hunk" and item.start is None)
 
 
-def _text_of(item: Evidence) -> Text:
-    return Text(redact(item.text).split("\n"))
-
-
 def _cite_text(item: Evidence, quote: str, options: Sequence[Reading]) -> Citation | None:
-    text = _text_of(item)
+    text = Text(redact(item.text).split("\n"))
     match = next((match for option in options for match in text.find(option.text)), None)
     if match is None:
         return None

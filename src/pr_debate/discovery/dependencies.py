@@ -12,6 +12,7 @@ from pr_debate.change.rules import left_out_by_path
 from pr_debate.change.types import Snapshot
 from pr_debate.discovery.paths import is_test
 from pr_debate.redact import redact
+from pr_debate.text import decode
 
 _MOST_MANIFESTS = 30
 _MOST_NAMES = 100
@@ -26,20 +27,17 @@ def dependency_names(snapshot: Snapshot) -> list[str]:
     manifests = [
         (path, reader)
         for path in snapshot.paths()
-        if path.endswith(_SUFFIXES) and not is_test(path) and not left_out_by_path(path)
         for pattern, reader in _READERS.items()
-        if fnmatchcase(basename(path), pattern)
+        if fnmatchcase(basename(path), pattern) and not is_test(path) and not left_out_by_path(path)
     ]
     names: list[str] = []
     for path, reader in sorted(manifests, key=lambda entry: entry[0].count("/"))[:_MOST_MANIFESTS]:
-        text = (snapshot.read(path) or b"")[:_LARGEST_MANIFEST].decode("utf-8-sig", errors="replace")
         try:
-            names += reader(text)
+            names += reader(decode((snapshot.read(path) or b"")[:_LARGEST_MANIFEST]))
         except (ValueError, RecursionError):
             continue  # a broken manifest names nothing
-    return [name for name in dict.fromkeys(names) if _NAME.fullmatch(name) and redact(name) == name][
-        :_MOST_NAMES
-    ]
+    plain = [name for name in dict.fromkeys(names) if _NAME.fullmatch(name) and redact(name) == name]
+    return plain[:_MOST_NAMES]
 
 
 def _tables(data: Mapping[str, Any]) -> Iterator[str]:
@@ -58,16 +56,16 @@ def _requirements(entries: list[Any]) -> list[str]:
     return _REQUIREMENT.findall("\n".join(entry for entry in entries if isinstance(entry, str)))
 
 
+def _pattern(pattern: str) -> Callable[[str], list[str]]:
+    return re.compile(pattern, re.MULTILINE).findall
+
+
 def _json(text: str) -> list[str]:
     return list(_tables({"": json.loads(text)}))
 
 
 def _toml(text: str) -> list[str]:
     return list(_tables(tomllib.loads(text)))
-
-
-def _pattern(pattern: str) -> Callable[[str], list[str]]:
-    return lambda text: re.findall(pattern, text, re.MULTILINE)
 
 
 _GRADLE = _pattern(r"^[ \t]*\w+[ (]+[\"']([\w.-]+:[\w.-]+)[:\"']")
@@ -88,4 +86,3 @@ _READERS: Mapping[str, Callable[[str], list[str]]] = {
     "*.csproj": _pattern(r"<PackageReference Include=\"([\w.-]+)"),
     "conanfile.txt": _pattern(r"^([\w.-]+)/\d"),
 }
-_SUFFIXES = tuple(pattern.rpartition("*")[2] for pattern in _READERS)

@@ -126,7 +126,6 @@ class _Sheet:
         start, end = extent([self._rows[index] for index in sorted(self.chosen)])
         titles = ", ".join(f"`{title}`" for title in self._titles if title)
         return Evidence(
-            id="",
             kind="enclosing",
             path=self._path,
             text=render(self._rows, self.chosen, self._line_chars),
@@ -139,9 +138,7 @@ class _Sheet:
 def _passage(citation: Citation, text: str) -> Evidence:
     """A quotation that has no place among the rows of a file."""
     if citation.side:
-        return Evidence(id="", kind="file", path=citation.path, text=text, why="before the change")
+        return Evidence(kind="file", path=citation.path, text=text, why="before the change")
     if "://" in citation.path:
-        return Evidence(id="", kind="web", path=citation.path, text=text)
-    return Evidence(
-        id="", kind="topic" if citation.path == "topic" else "document", path=citation.path, text=text
-    )
+        return Evidence(kind="web", path=citation.path, text=text)
+    return Evidence(kind="topic" if citation.path == "topic" else "document", path=citation.path, text=text)

@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 
 from pr_debate.change.types import SUBMODULE, SYMLINK, FileDiff, Line
@@ -25,10 +24,10 @@ def exhibits(
     view: View, file: FileDiff, outline: Outline, style: Style, allowance: int
 ) -> tuple[list[Evidence], int]:
     """Every changed line once, and how much of `allowance` went to the definitions around the hunks."""
-    if not any(hunk.lines for hunk in file.hunks):
+    if not file.lines():
         why = status(file) if style.marks else "empty file"
         text = f"{file.path}: {why or 'changed'}; no lines differ"
-        return [Evidence(id="", kind="hunk", path=file.path, text=clip(text, style.limit), why=why)], 0
+        return [Evidence(kind="hunk", path=file.path, text=clip(text, style.limit), why=why)], 0
     layout = _Layout(view, file, outline, style)
     spent = layout.widen(allowance)
     return list(layout.exhibits()), spent
@@ -47,6 +46,7 @@ class _Layout:
     def __init__(self, view: View, file: FileDiff, outline: Outline, style: Style) -> None:
         self._file, self._outline, self._style = file, outline, style
         self._rows = view.rows(file.path)
+        self._starts = {each.start for each in outline.definitions}
         self._lines = positions(self._rows)
         # The rows of a hunk know their line at the base, or are added; the rest of the file's do not.
         self._chosen = {index for index, row in enumerate(self._rows) if row.old or row.mark == "+"}
@@ -102,23 +102,18 @@ class _Layout:
         seam = 0 if row.new in self._starts else 2 if before.text.strip() else 1
         return seam, len(row.text) - len(row.text.lstrip())
 
-    @cached_property
-    def _starts(self) -> set[int]:
-        return {each.start for each in self._outline.definitions}
-
     def _exhibits(self, piece: range) -> Iterator[Evidence]:
         rows = self._rows[piece.start : piece.stop]
         start, end = extent(rows)
         facts = [status(self._file) if self._style.marks else "", self._place(piece)]
         texts = ["\n".join(map(self._text, piece))]
-        if len(texts[0]) > self._style.limit:  # one line, then
+        if len(texts[0]) > self._style.limit:  # only a single line can be too long
             prefix, text = self._prefix(rows[0]), rows[0].text
             step = max(1, self._style.limit - len(prefix))
             texts = [prefix + text[at : at + step] for at in range(0, len(text), step)]
         for number, text in enumerate(texts, 1):
             share = f"piece {number} of {len(texts)} of one line" if len(texts) > 1 else ""
             yield Evidence(
-                id="",
                 kind="hunk" if self._style.marks else "file",
                 path=self._file.path,
                 text=text,
@@ -141,7 +136,9 @@ class _Layout:
     def _prefix(self, row: Line) -> str:
         if not self._style.marks:
             row = row._replace(mark=" ")
-        return gutter(row) if self._style.numbers else row.mark.strip() or " " * self._style.marks
+        if self._style.numbers:
+            return gutter(row)
+        return row.mark if self._style.marks else ""
 
     def _text(self, index: int) -> str:
         row = self._rows[index]

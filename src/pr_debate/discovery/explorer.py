@@ -122,7 +122,6 @@ class Explorer:
         file = self._view.files.get(place.path)
         edited = file and not {line.new for line in file.lines("+")}.isdisjoint(numbers)
         return Evidence(
-            id="",
             kind=place.kind,
             path=place.path,
             text=render(rows, range(len(rows)), _LINE_CHARS),

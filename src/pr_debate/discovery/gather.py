@@ -1,15 +1,14 @@
 """Discovery: numbers the evidence of a change and groups it into parts that one call can read."""
 
 from collections.abc import Sequence
-from itertools import count
 
-from pr_debate.change.types import Change, FileDiff, Skipped
+from pr_debate.change.types import Change, Skipped
 from pr_debate.discovery import parts, syntax
 from pr_debate.discovery.exhibits import Style, exhibits
 from pr_debate.discovery.explorer import Explorer
 from pr_debate.discovery.names import reach
 from pr_debate.discovery.parts import ChangedFile, size
-from pr_debate.discovery.types import Discovery, Evidence, Lead, Part
+from pr_debate.discovery.types import Discovery, Evidence, Part
 from pr_debate.discovery.view import view_of
 
 # Models do worse with more pasted context, and every part is paid for by each critic.
@@ -36,38 +35,29 @@ def discover(
     explores = related_code and change.has_repository
     capacity = int(part_chars * _CHANGE_SHARE) if explores else part_chars
     style = Style(limit=capacity, numbers=line_numbers, marks=change.source.kind != "files")
-    diff_size = sum(map(_diff_size, change.files))
+    diff_size = sum(len(line.text) + 2 for file in change.files for line in file.lines())
     context = max(_CONTEXT_FLOOR, int(diff_size * _CONTEXT_SHARE))
     files = _read(change, style, int(context * _WIDENING_SHARE))
     notes = [_ONLY_DIFF if style.marks else _ONLY_FILES] if files and not change.has_repository else []
+    riskiest = sorted(files, key=lambda file: -file.risk)
     if exhibit_per_part:
-        batches = [
-            [exhibit] for file in sorted(files, key=lambda file: -file.risk) for exhibit in file.exhibits
-        ]
+        batches = [[exhibit] for file in riskiest for exhibit in file.exhibits]
     else:
         batches = parts.pack(files, capacity)
-    found: list[tuple[list[Evidence], list[Lead]]] = [([], []) for _ in batches]
-    if explores and files:
-        explorer = Explorer(change, [file.reach for file in sorted(files, key=lambda file: -file.risk)])
-        shown = sum(map(size, batches))
-        left = max(0, diff_size + context - shown)
-        for index, batch in enumerate(batches):
-            found[index] = explorer.explore(batch, min(part_chars - size(batch), left * size(batch) // shown))
-        notes += explorer.notes
-    numbers = count(1)
+    explorer = Explorer(change, [file.reach for file in riskiest]) if explores and files else None
+    shown = sum(map(size, batches))
+    left = max(0, diff_size + context - shown)
     evidence: list[Evidence] = []
-    numbered: list[Part] = []
-    for batch, (related, leads) in zip(batches, found, strict=True):
-        items = [item.model_copy(update={"id": f"E{next(numbers)}"}) for item in (*batch, *related)]
-        evidence += items
-        numbered.append(
-            Part(
-                id=f"P{len(numbered) + 1}",
-                paths=tuple(dict.fromkeys(item.path for item in batch)),
-                evidence=tuple(item.id for item in items),
-                leads=tuple(leads),
-            )
-        )
+    numbered = []
+    for number, batch in enumerate(batches, 1):
+        room = min(part_chars - size(batch), left * size(batch) // max(1, shown))
+        related, leads = explorer.explore(batch, room) if explorer else ([], [])
+        items = enumerate((*batch, *related), len(evidence) + 1)
+        own = [item.model_copy(update={"id": f"E{at}"}) for at, item in items]
+        evidence += own
+        paths, ids = tuple(dict.fromkeys(item.path for item in batch)), tuple(item.id for item in own)
+        numbered.append(Part(id=f"P{number}", paths=paths, evidence=ids, leads=tuple(leads)))
+    notes += explorer.notes if explorer else []
     return Discovery(
         evidence=tuple(evidence), parts=tuple(numbered), skipped=tuple(skipped), notes=tuple(notes)
     )
@@ -86,9 +76,5 @@ def _read(change: Change, style: Style, widening: int) -> list[ChangedFile]:
         shown, spent = exhibits(view, file, outline, style, int(widening * min(1, weight / total)))
         widening, total = widening - spent, total - weight
         names = reach(view, file, outline)
-        read.append(ChangedFile(shown, names, parts.risk(names, len(file.lines("+")) + len(file.lines("-")))))
+        read.append(ChangedFile(shown, names, parts.risk(names, len(file.lines("+-")))))
     return read
-
-
-def _diff_size(file: FileDiff) -> int:
-    return sum(len(line.text) + 2 for hunk in file.hunks for line in hunk.lines)

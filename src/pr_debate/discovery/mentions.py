@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from typing import Literal, NamedTuple
 
 from pr_debate.change.rules import left_out_by_path
@@ -79,15 +78,14 @@ def _flooding(hits: Sequence[Hit], words: Iterable[str], paths: Sequence[str]) -
 
 
 def _index(hits: Iterable[Hit], words: set[str]) -> dict[str, list[Mention]]:
-    left_out, family = cache(left_out_by_path), cache(syntax.family)
     found: dict[str, list[Mention]] = {}
     for path, line, text in hits:
-        if len(text) > LINE_CHARS or left_out(path):
+        if len(text) > LINE_CHARS or left_out_by_path(path):
             continue
         matches = [*WORD.finditer(text), *(SEARCHABLE.finditer(text) if "-" in text else ())]
         for word, match in {match[0]: match for match in reversed(matches)}.items():
             if word in words:
-                role = _role(text[: match.start()], word, text[match.end() :], family(path))
+                role = _role(text[: match.start()], word, text[match.end() :], syntax.family(path))
                 found.setdefault(word, []).append(Mention(path, line, role, text))
     return found
 

@@ -52,13 +52,8 @@ class Tie(Enum):
     OWNER = (2.0, "whose members change")
     ADDED = (1.5, "which the change adds")
 
-    @property
-    def weight(self) -> float:
-        return self.value[0]
-
-    @property
-    def phrase(self) -> str:
-        return self.value[1]
+    def __init__(self, weight: float, phrase: str) -> None:
+        self.weight, self.phrase = weight, phrase
 
 
 BREAKING = (Tie.REMOVED, Tie.RENAMED, Tie.RESIGNED)

@@ -33,17 +33,11 @@ class Ranking:
         self._definitions = {
             word: [each for each in found if each.role == "definition"] for word, found in mentions.items()
         }
-        self._is_test, self._stem, self._family = (
-            cache(paths.is_test),
-            cache(paths.stem),
-            cache(syntax.family),
-        )
         self._by_name: dict[str, list[str]] = {}
-        for path in files:
-            self._by_name.setdefault(basename(path), []).append(path)
         self._tests: dict[str, list[str]] = {}
         for path in files:
-            if ("est" in path or "pec" in path) and syntax.family(path) and paths.is_test(path):
+            self._by_name.setdefault(basename(path), []).append(path)
+            if syntax.family(path) and paths.is_test(path):
                 self._tests.setdefault(paths.stem(path).lower(), []).append(path)
 
     def of_name(self, origin: Reach, name: Name, shown: Mapping[str, set[int]]) -> Iterator[Place]:
@@ -56,7 +50,7 @@ class Ranking:
         for mention in mentions:
             if mention.line not in shown.get(mention.path, ()) and nearness(mention.path):
                 weight, why = self._bearing(origin, name, mention)
-                test = self._is_test(mention.path)
+                test = paths.is_test(mention.path)
                 kind: Literal["definition", "use", "test"] = "test" if test else "use"
                 if mention.role == "definition":
                     kind = "definition"
@@ -83,8 +77,8 @@ class Ranking:
             for path in _closest(origin.path, found):
                 score = 5 / math.sqrt(len(found)) * (0.2 if paths.is_prose(path) else 1)
                 yield Place(score, path, 1, "file", f"named by a changed line of {origin.path}")
-        if self._family(origin.path) and not self._is_test(origin.path):
-            for path in _closest(origin.path, self._tests.get(self._stem(origin.path).lower(), ())):
+        if syntax.family(origin.path) and not paths.is_test(origin.path):
+            for path in _closest(origin.path, self._tests.get(paths.stem(origin.path).lower(), ())):
                 yield Place(1, path, 1, "test", f"tests {origin.path}, by its name")
 
     def _bearing(self, origin: Reach, name: Name, mention: Mention) -> tuple[float, str]:
@@ -110,20 +104,20 @@ class Ranking:
         """How likely a word in this file means the same thing as in the changed one."""
         rare = len(self._mentioning[name.word]) <= 6
         telling = is_distinctive(name.word) or (rare and name.tie is not Tie.CALLED)
-        if self._family(path) != self._family(origin.path) or not self._family(path):
+        if syntax.family(path) != syntax.family(origin.path) or not syntax.family(path):
             if name.tie is Tie.CALLED or not (telling or name.tie is Tie.MOVED):
                 return 0
             return (0.25 if paths.is_prose(path) else 0.8) * (1 if is_distinctive(name.word) else 0.5)
-        if name.tie is Tie.CALLED and self._is_test(path) and not self._is_test(origin.path):
+        if name.tie is Tie.CALLED and paths.is_test(path) and not paths.is_test(origin.path):
             return 0
         if path == origin.path:
             return 1
-        knows = any(path in self._mentioning.get(word, ()) for word in (name.owner, self._stem(origin.path)))
+        knows = any(path in self._mentioning.get(word, ()) for word in (name.owner, paths.stem(origin.path)))
         if dirname(path) == dirname(origin.path):
             return 1 if telling or knows else 0.7
-        if self._family(path) == "go" and name.word[0].islower():
+        if syntax.family(path) == "go" and name.word[0].islower():
             return 0  # private to its folder
-        if (knows and name.tie is not Tie.CALLED) or self._stem(path) in origin.imports:
+        if (knows and name.tie is not Tie.CALLED) or paths.stem(path) in origin.imports:
             return 0.9 if telling else 0.5
         if telling:  # but many types can have a member of one name
             return 0.35 if name.owner and len(self._definitions[name.word]) > 1 else 0.6

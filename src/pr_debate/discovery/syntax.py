@@ -6,12 +6,12 @@ import time
 from collections.abc import Sequence
 from functools import cache
 from posixpath import splitext
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+from tree_sitter import Language, Node, Parser
 
 from pr_debate.discovery.view import Lines
-
-if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+from pr_debate.text import utf8
 
 Kind = Literal["function", "type", "value"]
 
@@ -122,15 +122,11 @@ def outline(path: str, lines: Lines | None) -> Outline:
 
 
 @cache
-def _language(grammar: Grammar) -> "Language":
-    from tree_sitter import Language
-
+def _language(grammar: Grammar) -> Language:
     return Language(getattr(importlib.import_module(f"tree_sitter_{grammar.wheel}"), grammar.entry)())
 
 
-def _parse(grammar: Grammar, source: bytes) -> "Node | None":
-    from tree_sitter import Parser
-
+def _parse(grammar: Grammar, source: bytes) -> Node | None:
     parser = Parser(_language(grammar))
     deadline = time.monotonic() + _PARSE_SECONDS
     try:
@@ -143,7 +139,7 @@ def _parse(grammar: Grammar, source: bytes) -> "Node | None":
     return tree.root_node
 
 
-def _definitions(root: "Node", source: bytes, lines: Sequence[str]) -> list[Definition]:
+def _definitions(root: Node, source: bytes, lines: Sequence[str]) -> list[Definition]:
     found = []
     stack = [(child, "", False, 0) for child in reversed(root.named_children)]
     while stack:
@@ -164,7 +160,7 @@ def _definitions(root: "Node", source: bytes, lines: Sequence[str]) -> list[Defi
     return found
 
 
-def _define(node: "Node", owner: str, source: bytes, lines: Sequence[str]) -> Definition | None:
+def _define(node: Node, owner: str, source: bytes, lines: Sequence[str]) -> Definition | None:
     kind = _KINDS[node.type]
     field = node.child_by_field_name
     value = field("value") or field("right")
@@ -192,12 +188,12 @@ def _define(node: "Node", owner: str, source: bytes, lines: Sequence[str]) -> De
         owner=_text(_receiver(node)) or owner,
         start=first + 1,
         line=(name or node).start_point[0] + 1,
-        end=min(last + bool(column), len(lines)),
-        signature=" ".join(_TOKEN.findall(signature.decode(errors="replace"))).replace(", )", ")"),
+        end=min(last + 1 if column else last, len(lines)),
+        signature=" ".join(_TOKEN.findall(utf8(signature))).replace(", )", ")"),
     )
 
 
-def _name(node: "Node") -> "tuple[Node | None, bool]":
+def _name(node: Node) -> tuple[Node | None, bool]:
     """The name that a node defines, and whether a C declarator on the way makes it a function."""
     function = False
     current: Node | None = node.child_by_field_name("type") if node.type == "impl_item" else node
@@ -212,7 +208,7 @@ def _name(node: "Node") -> "tuple[Node | None, bool]":
     ), function
 
 
-def _receiver(node: "Node") -> "Node | None":
+def _receiver(node: Node) -> Node | None:
     """The type of a method that stands outside it, as in Go and C++."""
     current = node.child_by_field_name("receiver") or node.child_by_field_name("declarator")
     while current and current.named_child_count:
@@ -221,5 +217,5 @@ def _receiver(node: "Node") -> "Node | None":
     return current if current and current.type in ("type_identifier", "namespace_identifier") else None
 
 
-def _text(node: "Node | None") -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+def _text(node: Node | None) -> str:
+    return utf8(node.text or b"") if node else ""

@@ -1,11 +1,13 @@
 """A seat's read-only tools. They see the two snapshots of a change and nothing else."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Annotated
 
+from pydantic import BaseModel, Field, ValidationError
+
+from pr_debate.change.search import scope
 from pr_debate.change.types import Change, Side
 from pr_debate.discovery import paths
 from pr_debate.discovery.view import GAP, clip, view_of
@@ -20,89 +22,84 @@ _OUTPUT_CHARS = 12_000
 _DIFF_ONLY = "Only the diff is known, not the repository: other files and lines may exist."
 _NO_REPOSITORY = "There is no repository, so only the evidence that you were given is known."
 
-_SIDE = {
-    "type": "string",
-    "enum": ["head", "base"],
-    "description": "`head` is the code with the change, `base` the code before it.",
-}
+_Line = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00\n]*$")]
 
 
-def _tool(name: str, description: str, **properties: tuple[str, str]) -> Tool:
-    fields = {key: {"type": kind, "description": text} for key, (kind, text) in properties.items()}
-    schema = {
-        "type": "object",
-        "properties": {**fields, "side": _SIDE},
-        "required": [*fields, "side"],
-        "additionalProperties": False,
+class _Arguments(BaseModel, strict=True, defer_build=True):
+    """The defaults serve where a service does not enforce the schema."""
+
+    side: Side = Field("head", description="`head` is the code with the change, `base` the code before it.")
+
+
+class _ReadLines(_Arguments):
+    path: _Line = Field(description="The file's path from the repository's root.")
+    start: int = Field(description="The first line, counted from 1.")
+    end: int = Field(description="The last line, inclusive. It may lie past the end of the file.")
+
+
+class _Search(_Arguments):
+    pattern: _Line = Field(description="The text to find, such as `parse_header(`.")
+    regex: bool = Field(
+        False, description="True if `pattern` is a regular expression, false if it is literal text."
+    )
+    under: _Line = Field(
+        "", description="A folder, a file or a glob such as `src/*.py` to search in; empty for all files."
+    )
+
+
+class _ListFiles(_Arguments):
+    under: _Line = Field(
+        "", description="A folder, or a glob such as `*config*`; empty for the whole repository."
+    )
+
+
+def _tool(name: str, arguments: type[_Arguments], description: str) -> Tool:
+    fields = {
+        key: {word: field[word] for word in ("type", "enum", "description") if word in field}
+        for key, field in arguments.model_json_schema()["properties"].items()
     }
+    schema = {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
     return Tool(name, description, schema)
 
 
-TOOLS: tuple[Tool, ...] = (
+TOOLS = (
     _tool(
         "read_lines",
+        _ReadLines,
         f"Reads up to {_READ_LINES} numbered lines of a file. Use it to open a lead, or to see a caller, a "
         "guard or a definition before you rely on it. `+` marks a line that the change added and `-` one "
         "that it removed. What you read can be cited: quote the text after the `|`.",
-        path=("string", "The file's path from the repository's root."),
-        start=("integer", "The first line, counted from 1."),
-        end=("integer", "The last line, inclusive. It may lie past the end of the file."),
     ),
     _tool(
         "search",
+        _Search,
         f"Finds up to {_HITS} lines of the repository that contain a pattern, each with its path and line "
         "number. Use it to find who calls a function, where a name is defined, or whether a check exists "
         "elsewhere. It is case-sensitive and matches within one line.",
-        pattern=("string", "The text to find, such as `parse_header(`."),
-        regex=("boolean", "True if `pattern` is a regular expression, false if it is literal text."),
-        under=("string", "A folder, a file or a glob such as `src/*.py` to search in; empty for all files."),
     ),
     _tool(
         "list_files",
+        _ListFiles,
         f"Lists files. Where there are more than {_ENTRIES}, it lists the folders instead, each with its "
         "number of files. Use it to learn the layout, or to find a file by its name.",
-        under=("string", "A folder, or a glob such as `*config*`; empty for the whole repository."),
     ),
 )
 
 
 def run_tool(change: Change, name: str, arguments: str) -> str:
     """The tool's bounded output. A bad call is answered with what to do instead."""
-    tool = next((tool for tool in TOOLS if tool.name == name), None)
-    if tool is None:
+    if name not in _RUN:
         return f"Error: there is no such tool. The tools are {', '.join(_RUN)}."
+    model, run = _RUN[name]
     try:
-        output = _RUN[name](change, **_arguments(tool, arguments))
+        output = run(change, **dict(model.model_validate_json(arguments)))
+    except ValidationError as error:
+        output = "Error: " + "; ".join(": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
     except ValueError as error:
         output = f"Error: {clip(redact(str(error)), 1000)}"
     if change.has_repository:
         return output
     return f"{output}\n{_DIFF_ONLY if change.source.kind == 'diff' else _NO_REPOSITORY}"
-
-
-def _arguments(tool: Tool, arguments: str) -> dict[str, Any]:
-    properties = tool.parameters["properties"]
-    usage = ", ".join(f"{key} ({field['type']})" for key, field in properties.items())
-    try:
-        given = json.loads(arguments)
-    except (ValueError, RecursionError):
-        given = None
-    if not isinstance(given, dict):
-        raise ValueError(f"The arguments must be one JSON object with {usage}.")
-    # A service that does not enforce the schema lets a model leave out the obvious.
-    values: dict[str, Any] = {"side": "head", "under": "", "regex": False} | given
-    for key, field in properties.items():
-        if type(values.get(key)) is not {"string": str, "integer": int, "boolean": bool}[field["type"]]:
-            raise ValueError(f"`{key}` is missing or of the wrong type. {tool.name} takes {usage}.")
-        if isinstance(values[key], str) and not (len(values[key]) <= 1000 and _is_plain(values[key])):
-            raise ValueError(f"`{key}` must be one line of text, of at most 1000 characters.")
-    if values["side"] not in _SIDE["enum"]:
-        raise ValueError("`side` must be `head` or `base`.")
-    return {key: values[key] for key in properties}
-
-
-def _is_plain(text: str) -> bool:
-    return not any(char in "\0\n" or "\ud800" <= char <= "\udfff" for char in text)
 
 
 def _read_lines(change: Change, path: str, start: int, end: int, side: Side) -> str:
@@ -143,7 +140,7 @@ def _read_lines(change: Change, path: str, start: int, end: int, side: Side) -> 
 def _search(change: Change, pattern: str, regex: bool, under: str, side: Side) -> str:
     if not pattern.strip():
         raise ValueError("The pattern is empty.")
-    view, under = view_of(change), _folder(under)
+    view, under = view_of(change), scope(under.strip().lstrip("/"))
     per_file = _HITS if under in change.side(side).paths() else _HITS_PER_FILE
     hits = change.side(side).search(
         [pattern], regex=regex, under=under, limit=_HITS + 1, per_file=per_file + 1
@@ -163,7 +160,7 @@ def _search(change: Change, pattern: str, regex: bool, under: str, side: Side) -
 
 
 def _list_files(change: Change, under: str, side: Side) -> str:
-    under = _folder(under)
+    under = scope(under.strip().lstrip("/"))
     prefix = f"{under}/" if under else ""
     files = [path for path in change.side(side).paths() if path.startswith(prefix) or path == under]
     if len(files) > _ENTRIES:
@@ -178,11 +175,6 @@ def _list_files(change: Change, under: str, side: Side) -> str:
     return redact(_bounded(files, _ENTRIES, "Narrow `under`."))
 
 
-def _folder(under: str) -> str:
-    under = under.strip().removeprefix("./").strip("/")
-    return "" if under == "." else under
-
-
 def _bounded(lines: Iterable[str], most: int, advice: str) -> str:
     out: list[str] = []
     size = 0
@@ -194,8 +186,8 @@ def _bounded(lines: Iterable[str], most: int, advice: str) -> str:
     return "\n".join(out)
 
 
-_RUN: Mapping[str, Callable[..., str]] = {
-    "read_lines": _read_lines,
-    "search": _search,
-    "list_files": _list_files,
+_RUN: Mapping[str, tuple[type[_Arguments], Callable[..., str]]] = {
+    "read_lines": (_ReadLines, _read_lines),
+    "search": (_Search, _search),
+    "list_files": (_ListFiles, _list_files),
 }

@@ -9,7 +9,7 @@ from pr_debate.record import Record
 class Evidence(Record):
     """One numbered exhibit."""
 
-    id: str  # E1, E2, ...
+    id: str = ""  # E1, E2, ..., once numbered
     kind: Literal["hunk", "enclosing", "definition", "use", "test", "file", "document", "topic", "web"]
     path: str  # a URL for `web`; `topic` for the topic itself
     text: str  # as a model reads it: code carries line numbers, and a hunk its +/- marks

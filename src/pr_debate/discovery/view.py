@@ -1,9 +1,10 @@
 """The code of a change as a model may see it: masked, numbered and marked."""
 
 import re
-import weakref
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import accumulate
+from weakref import WeakKeyDictionary
 
 from pr_debate.change.diff.series import histories, squash
 from pr_debate.change.types import Change, FileDiff, Line, Side
@@ -22,11 +23,12 @@ class View:
     """The one way to a change's text, so that evidence, tools and citations agree on what is masked."""
 
     def __init__(self, change: Change) -> None:
-        self.files = {file.path: file for file in _net(change)}
+        net = (squash(history, change.head) or history[-1] for history in histories(change.files))
+        self.files = {file.path: file for file in net}
         self._sources: dict[str, list[FileDiff]] = {}  # copies share one
         for file in self.files.values():
             if file.status != "added":
-                self._sources.setdefault(file.old_path or file.path, []).append(file)
+                self._sources.setdefault(file.base_path, []).append(file)
         self._audit = change.source.kind == "files"
         self._base, self._head = change.base, change.head
         self.lines = lru_cache(_CACHED_FILES)(self._masked)
@@ -64,7 +66,7 @@ class View:
             for mark, old, new, _ in hunk.lines:
                 rows.append(Line(mark, old, new, (head[new - 1] if new else base[(old or 1) - 1]) or ""))
                 done = new or done
-                shift += (mark == "+") - (mark == "-")
+                shift += {"+": 1, "-": -1, " ": 0}[mark]
         copy_to(len(head))
         return rows
 
@@ -78,12 +80,10 @@ class View:
         lines = list(known or ())
         # The hunks have the last word, so that every changed line is shown whatever the snapshot holds.
         files = [self.files.get(path)] if side == "head" else self._sources.get(path, ())
-        for hunk in (hunk for file in files if file for hunk in file.hunks):
-            for line in hunk.lines:
-                if number := line.new if side == "head" else line.old:
-                    if number > len(lines):
-                        lines.extend([None] * (number - len(lines)))
-                    lines[number - 1] = line.text
+        for line in (line for file in files if file for line in file.lines()):
+            if number := line.new if side == "head" else line.old:
+                lines.extend([None] * (number - len(lines)))
+                lines[number - 1] = line.text
         if not lines:
             return None if known is None else lines
         text = "\n".join([line or "" for line in lines])
@@ -93,24 +93,12 @@ class View:
         return [None if old is None else new for old, new in zip(lines, masked.split("\n"), strict=True)]
 
 
-def _net(change: Change) -> Sequence[FileDiff]:
-    """One entry for each file. In a diff of several commits, each is numbered against its own commit."""
-    sources = [file.old_path or file.path for file in change.files if file.status not in ("added", "copied")]
-    if len({file.path for file in change.files}) == len(change.files) and len(set(sources)) == len(sources):
-        return change.files
-    return [squash(history, change.head) or history[-1] for history in histories(change.files)]
-
-
-_views: dict[int, View] = {}
+_views: WeakKeyDictionary[Change, View] = WeakKeyDictionary()
 
 
 def view_of(change: Change) -> View:
-    """One view for as long as the change lives. It goes by identity, as hashing a change reads all of it."""
-    key = id(change)
-    if key not in _views:
-        _views[key] = View(change)
-        weakref.finalize(change, _views.pop, key, None)
-    return _views[key]
+    """One view for as long as the change lives."""
+    return _views.get(change) or _views.setdefault(change, View(change))
 
 
 def gutter(row: Line) -> str:
@@ -160,9 +148,4 @@ def extent(rows: Sequence[Line]) -> tuple[int | None, int | None]:
 
 def positions(rows: Sequence[Line]) -> list[int]:
     """For each row, in rising order, its line at the head. A removed row has that of the row before it."""
-    found = []
-    last = 0
-    for row in rows:
-        last = row.new or last
-        found.append(last)
-    return found
+    return list(accumulate((row.new or 0 for row in rows), max))

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from pr_debate.change import load
 from pr_debate.change.git.repository import Repository
+from pr_debate.change.since import since
 from pr_debate.debate.engine.events import Carried
 from pr_debate.debate.findings import transitions
 from pr_debate.debate.findings.finding import Finding, Plea, Standing
@@ -27,7 +27,7 @@ def rereview(job: Job, repo: Repository, earlier: Ledger, now: Reviewed, *, whol
         elif not all(repo.has(commit) or repo.try_fetch(commit) for commit in (last.head, last.base)):
             notes.append("The commit last reviewed is gone, so the whole pull request was read again.")
         else:
-            only = load.since(repo, job.change, last.base, last.head)
+            only = since(repo, job.change, last.base, last.head)
     # Measured from the last complete review, so that a recheck which failed is made again.
     pushed = any(not seen.same_commits(now) for seen in (earlier.of, last) if seen)
     carried = Carried(

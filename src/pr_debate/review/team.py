@@ -10,7 +10,8 @@ from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Snapshot
 from pr_debate.debate.formats.library import Library
 from pr_debate.errors import UsageError
-from pr_debate.settings import CONFIG_DIR, CONFIG_FILE, Settings, decode_text, read_toml
+from pr_debate.settings import CONFIG_DIR, CONFIG_FILE, Settings, read_toml
+from pr_debate.text import decode_text
 
 GUIDELINE_CHARS = 12_000
 ATTRIBUTES = ".gitattributes"

@@ -3,7 +3,7 @@
 import os
 import re
 
-from pr_debate.change.text import decode
+from pr_debate.text import utf8
 
 NO_FILE = "/dev/null"
 
@@ -22,7 +22,7 @@ def unquote(name: str) -> str:
         code = escape[1]
         return bytes([int(code, 8) if len(code) == 3 else _ESCAPED.get(code[0], code[0])])
 
-    return decode(_ESCAPE.sub(byte, name[1:-1].encode()))
+    return utf8(_ESCAPE.sub(byte, name[1:-1].encode()))
 
 
 def quote(name: str) -> str:

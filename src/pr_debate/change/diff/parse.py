@@ -9,7 +9,6 @@ from pr_debate.change.diff.hunks import combined, read_hunks, truncated
 from pr_debate.change.diff.names import NO_FILE, real_name, split_pair, unquote
 from pr_debate.change.diff.unwrap import unwrap
 from pr_debate.change.limits import MAX_HEADER_BYTES, check_size
-from pr_debate.change.text import decode
 from pr_debate.change.types import SUBMODULE, FileDiff, FileStatus, Hunk, Line
 from pr_debate.errors import UsageError
 
@@ -23,11 +22,11 @@ _EMPTY_BLOBS = (
 )
 _LABEL = re.compile(r"(.*?)(?:(?:\t| (?=\d{4}-\d\d-\d\d \d\d:\d\d:\d\d))(.*))?", re.DOTALL)
 _ABSENT = re.compile(r"1970-01-01|1969-12-31|\w{3} \w{3} .{11} 19(?:70|69)|\((?:nonexistent|revision 0)\)")
-_NOTICES = (b"Binary file", b"Files ", b"File ", b"Symbolic links ", b"Only in ", b"Submodule ", b"Cannot d")
+_NOTICES = ("Binary file", "Files ", "File ", "Symbolic links ", "Only in ", "Submodule ", "Cannot d")
 _DIFFER = re.compile(r"(Binary files|Files|Symbolic links) (.+) differ")
 _OTHER_KIND = re.compile(r"File (?>(.+?) is a [a-z ]{1,30}? while file )(.+) is a [a-z ]{1,30}")
 # What `diff` prints before each file when it compares folders, in whatever format.
-_COMMAND = re.compile(rb"diff (?:'?-|[^ /]*/.* .*/)")
+_COMMAND = re.compile(r"diff (?:'?-|[^ /]*/.* .*/)")
 _SUBMODULE = re.compile(r"Submodule (.+) ([0-9a-f]{7,64})\.{2,3}([0-9a-f]{7,64})(?: \([a-z ]+\))?:?")
 
 
@@ -44,13 +43,15 @@ def read_diff(data: bytes) -> tuple[FileDiff, ...]:
     return parse(unwrap(data))
 
 
-def parse(lines: Sequence[bytes]) -> tuple[FileDiff, ...]:
+def parse(lines: Sequence[str]) -> tuple[FileDiff, ...]:
     """Like `read_diff`, for lines that are unwrapped already."""
     entries = _Parser(lines).entries()
+    if not entries and any(line.startswith("\0@\0@") for line in lines):
+        raise UsageError("The diff was saved as UTF-16 twice over. Make it with `git diff --output=FILE`.")
     if not entries and any(line.strip() for line in lines):
         raise UsageError(
             "The input is not a diff: it has no file header followed by changes. "
-            "Pass the output of `git diff`, `git format-patch` or `diff -u`."
+            "Pass the output of `git diff`, `git format-patch` or `diff -u`, saved as UTF-8."
         )
     roots = _roots(entries)
     return tuple(_rooted(entry, *roots) for entry in entries)
@@ -69,7 +70,7 @@ def describe(file: FileDiff) -> dict[str, Any]:
 
 
 class _Parser:
-    def __init__(self, lines: Sequence[bytes]) -> None:
+    def __init__(self, lines: Sequence[str]) -> None:
         self.lines = lines
         self.at = 0
 
@@ -80,19 +81,19 @@ class _Parser:
         unshown = []  # where a file's change begins in a format other than unified
         while self.at < len(self.lines):
             line, entry = self.lines[self.at], None
-            if line.startswith(b"diff --git "):
+            if line.startswith("diff --git "):
                 entry = self._git_file_or_type_change()
-            elif line.startswith(b"--- ") and self._sees(b"+++ ", 1):
+            elif line.startswith("--- ") and self._sees("+++ ", 1):
                 entry = self._plain_file()
             elif line.startswith(_NOTICES) and not in_message and len(line) <= MAX_HEADER_BYTES:
                 entry = _notice(self._take(), indexed)
-            elif line.startswith(b"Index: "):
+            elif line.startswith("Index: "):
                 indexed = self._take().removeprefix("Index: ")
             else:
                 self._refuse_fragment(bool(found))
                 if not in_message and self._opens_another_format():
                     unshown.append(self.at)
-                in_message = in_message or line.startswith(b"Subject: ")
+                in_message = in_message or line.startswith("Subject: ")
                 self.at += 1
             if entry:
                 if not entry.file.path:
@@ -108,15 +109,15 @@ class _Parser:
 
     def _opens_another_format(self) -> bool:
         """Every format tells of binary files alike, so those alone could pass for the whole change."""
-        shown = self._sees(b"--- ", 1) or self._sees(b"Binary file", 1)
+        shown = self._sees("--- ", 1) or self._sees("Binary file", 1)
         return bool(_COMMAND.match(self.lines[self.at], 0, 500)) and not shown
 
-    def _sees(self, start: bytes, ahead: int = 0) -> bool:
+    def _sees(self, start: str, ahead: int = 0) -> bool:
         return self.at + ahead < len(self.lines) and self.lines[self.at + ahead].startswith(start)
 
     def _peek(self) -> str:
-        line = self.lines[self.at] if self.at < len(self.lines) else b""
-        return decode(line[:MAX_HEADER_BYTES]).rstrip("\r")
+        line = self.lines[self.at] if self.at < len(self.lines) else ""
+        return line[:MAX_HEADER_BYTES].rstrip("\r")
 
     def _take(self) -> str:
         if len(self.lines[self.at]) > MAX_HEADER_BYTES:
@@ -128,17 +129,17 @@ class _Parser:
     def _refuse_fragment(self, after_a_file: bool) -> None:
         """Prose may stand between files, but no piece of a diff may be passed over as prose."""
         line = self.lines[self.at]
-        if line.startswith((b"diff --cc ", b"diff --combined ", b"@@@ -")):
+        if line.startswith(("diff --cc ", "diff --combined ", "@@@ -")):
             raise combined()
-        if line.startswith(b"* Unmerged path "):
+        if line.startswith("* Unmerged path "):
             raise UsageError("The diff leaves out a file that has a conflict. Resolve it, and diff again.")
-        if line.startswith(b"@@ -"):
+        if line.startswith("@@ -"):
             raise truncated("a hunk has no file header", self.at)
-        if after_a_file and line.startswith(b"***************"):
+        if after_a_file and line.startswith("***************"):
             raise truncated("a part is a context diff, not a unified one", self.at)
         if after_a_file and line and self.at >= len(self.lines) - 2:
             last = self.at == len(self.lines) - 1
-            if line.startswith((b"diff -", b"--- ")) or (last and b"diff -".startswith(line)) or line == b"@":
+            if line.startswith(("diff -", "--- ")) or (last and "diff -".startswith(line)) or line == "@":
                 raise truncated("it ends inside a header", self.at)
 
     def _labels(self) -> list[tuple[str, str]]:
@@ -149,7 +150,7 @@ class _Parser:
     def _plain_file(self) -> _Entry:
         (old, old_stamp), (new, new_stamp) = self._labels()
         hunks, self.at = read_hunks(self.lines, self.at)
-        if not hunks and not self._sees(b"Property changes on: ", 1):
+        if not hunks and not self._sees("Property changes on: ", 1):
             raise truncated("a file header has no hunk", self.at - 1)
         marks = {line.mark for hunk in hunks for line in hunk.lines}
         status: FileStatus = "modified"
@@ -164,7 +165,7 @@ class _Parser:
         header = self.lines[self.at]
         entry = self._git_file()
         gone = entry.file
-        if gone.status != "deleted" or not self._sees(b"new file mode ", 1) or self.lines[self.at] != header:
+        if gone.status != "deleted" or not self._sees("new file mode ", 1) or self.lines[self.at] != header:
             return entry
         come = self._git_file().file
         binary = gone.binary or come.binary
@@ -190,7 +191,7 @@ class _Parser:
             fields[field[1]] = field[2]
             self.at += 1
         file = _from_fields(real_name(*names), fields)
-        if self._sees(b"--- ") and self._sees(b"+++ ", 1):
+        if self._sees("--- ") and self._sees("+++ ", 1):
             (old, _), (new, _) = self._labels()
             hunks, self.at = read_hunks(self.lines, self.at)
             if not hunks:
@@ -203,15 +204,15 @@ class _Parser:
             file = replace(file, hunks=hunks)
         elif self._binary_content():
             file = replace(file, binary=True)
-        elif self._sees(b"--- ") or not _is_whole(file, fields, last=self.at >= len(self.lines) - 1):
+        elif self._sees("--- ") or not _is_whole(file, fields, last=self.at >= len(self.lines) - 1):
             raise truncated("a file header has no hunk", start)
         return _Entry(file) if file.old_path else _Entry(file, *names)
 
     def _binary_content(self) -> bool:
-        if self._sees(b"Binary file") and self._peek().endswith((" differ", " has changed")):
+        if self._sees("Binary file") and self._peek().endswith((" differ", " has changed")):
             self.at += 1
             return True
-        if not self._sees(b"GIT binary patch"):
+        if not self._sees("GIT binary patch"):
             return False
         self.at += 1
         while True:
@@ -220,7 +221,7 @@ class _Parser:
             if self.at == len(self.lines):
                 raise truncated("it ends inside a binary patch", self.at - 1)
             self.at += 1
-            if not (self._sees(b"literal ") or self._sees(b"delta ")):
+            if not (self._sees("literal ") or self._sees("delta ")):
                 return True
 
 

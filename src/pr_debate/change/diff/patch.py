@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Literal
 
 from pr_debate.change.git.snapshot import GitSnapshot
-from pr_debate.change.text import decode
 from pr_debate.change.types import SUBMODULE, SYMLINK, FileDiff, Hunk, Line
+from pr_debate.text import utf8
 
 Edit = tuple[str, bytes | str] | None  # a mode with content or an object id; None for no file
 
@@ -76,7 +76,7 @@ def _inverse(file: FileDiff) -> FileDiff:
     )
     file = replace(file, hunks=hunks, old_mode=file.new_mode, new_mode=file.old_mode)
     if file.status == "renamed":
-        return replace(file, path=file.old_path or file.path, old_path=file.path)
+        return replace(file, path=file.base_path, old_path=file.path)
     if file.status == "modified":
         return file
     return replace(file, status="added" if file.status == "deleted" else "deleted", old_path=None)
@@ -87,7 +87,7 @@ def apply(files: Sequence[FileDiff], start: GitSnapshot) -> dict[str, Edit] | No
     edits: dict[str, Edit] = {}
     unknown: set[str] = set()  # binary results, which are left out rather than guessed
     for file in files:
-        source = file.old_path or file.path
+        source = file.base_path
         # Git numbers a copy against its source as it was before the commit.
         mine = source in edits and not (file.status == "copied" and source in start.entries)
         before = edits[source] if mine else start.entries.get(source)
@@ -119,9 +119,9 @@ def _patched(content: bytes, file: FileDiff) -> bytes | None:
     old = content.split(b"\n")
     if not old[-1]:
         old.pop()
-    for line in (line for hunk in file.hunks for line in hunk.lines):
+    for line in file.lines():
         if line.old and (
-            line.old > len(old) or decode(old[line.old - 1]).rstrip("\r") != line.text.rstrip("\r")
+            line.old > len(old) or utf8(old[line.old - 1]).rstrip("\r") != line.text.rstrip("\r")
         ):
             return None
     moves = LineMap.of(file.hunks)
@@ -142,7 +142,7 @@ def _for_git(edits: dict[str, Edit], id_length: int) -> dict[str, Edit] | None:
         if mode == SYMLINK and isinstance(content, bytes):
             edits[path] = mode, content.removesuffix(b"\n")
         elif mode == SUBMODULE and isinstance(content, bytes):
-            commit = decode(content).removeprefix("Subproject commit ").strip()
+            commit = utf8(content).removeprefix("Subproject commit ").strip()
             if len(commit) != id_length or commit.strip("0123456789abcdef") or not commit.strip("0"):
                 return None
             edits[path] = mode, commit

@@ -13,7 +13,7 @@ def oldest_first(files: Sequence[FileDiff]) -> Sequence[FileDiff]:
     seen: dict[str, tuple[str, str]] = {}
     for file in files:
         if file.blobs:
-            names = (file.path, file.old_path or file.path)
+            names = (file.path, file.base_path)
             if earlier := seen.get(names[0]) or seen.get(names[1]):
                 follows, precedes = earlier[1] == file.blobs[0], earlier[0] == file.blobs[1]
                 if follows != precedes:
@@ -27,7 +27,7 @@ def histories(files: Sequence[FileDiff]) -> list[list[FileDiff]]:
     found: list[list[FileDiff]] = []
     latest: dict[str, list[FileDiff]] = {}
     for file in oldest_first(files):
-        history = latest.pop(file.old_path or file.path, []) if file.status != "copied" else []
+        history = latest.pop(file.base_path, []) if file.status != "copied" else []
         if not history:
             found.append(history)
         history.append(file)
@@ -43,7 +43,7 @@ def squash(history: Sequence[FileDiff], head: Snapshot) -> FileDiff | None:
     added, removed = _surviving(history), _surviving(undone(history))
     if added is None or removed is None:
         return None
-    source = first.old_path or first.path
+    source = first.base_path
     file = replace(
         last,
         status="modified" if source == last.path else "copied" if first.status == "copied" else "renamed",
@@ -71,7 +71,7 @@ def _surviving(history: Sequence[FileDiff]) -> dict[int, str] | None:
     """The lines that `history` adds and keeps, by their last number."""
     added: dict[int, str] = {}
     for file in history:
-        lines = [line for hunk in file.hunks for line in hunk.lines]
+        lines = file.lines()
         if any(added.get(line.old or 0, line.text) != line.text for line in lines):
             return None
         if added and file.status == "added":

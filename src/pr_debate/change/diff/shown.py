@@ -1,23 +1,12 @@
 """A snapshot for a diff that comes without its repository: it knows only the lines that the diff shows."""
 
-import json
-import re
-import subprocess
-import sys
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from pr_debate.change import limits, search
 from pr_debate.change.diff.patch import LineMap
 from pr_debate.change.types import FileDiff, Hit
-
-# Python cannot interrupt a regular expression, so a model's runs in a process that can be killed.
-_MATCHER = """
-import json, re, sys
-pattern, texts = json.load(sys.stdin)
-find = re.compile(pattern).search
-json.dump([index for index, text in enumerate(texts) if find(text)], sys.stdout)
-"""
 
 
 class ShownSnapshot:
@@ -31,7 +20,7 @@ class ShownSnapshot:
 
     def _advance(self, file: FileDiff) -> None:
         # A copy starts afresh: its source may have changed in the same commit.
-        source = None if file.status == "copied" else file.old_path or file.path
+        source = None if file.status == "copied" else file.base_path
         before = self._known.pop(source, {}) if source else {}
         whole = file.status == "added" or source in self._whole
         self._whole -= {source, file.path}
@@ -42,7 +31,7 @@ class ShownSnapshot:
             return
         moves = LineMap.of(file.hunks)
         known = {place: text for number, text in before.items() if (place := moves.forward(number))}
-        known |= {line.new: line.text for hunk in file.hunks for line in hunk.lines if line.new}
+        known |= {line.new: line.text for line in file.lines() if line.new}
         self._known[file.path] = known
         if whole and len(known) == max(known, default=0):
             self._whole.add(file.path)
@@ -58,10 +47,7 @@ class ShownSnapshot:
     def lines(self, path: str) -> Sequence[str | None] | None:
         if (known := self._known.get(path)) is None:
             return None
-        lines: list[str | None] = [None] * max(known, default=0)
-        for number, text in known.items():
-            lines[number - 1] = text
-        return lines
+        return [known.get(number) for number in range(1, max(known, default=0) + 1)]
 
     def search(
         self,
@@ -73,8 +59,6 @@ class ShownSnapshot:
         limit: int = 200,
         per_file: int | None = None,
     ) -> list[Hit]:
-        if not patterns:
-            return []
         expression = search.alternation(patterns, regex=regex)
         if words:
             expression = search.whole_words(expression)
@@ -83,10 +67,7 @@ class ShownSnapshot:
             for path in self._under(search.scope(under))
             for number, text in sorted(self._known[path].items())
         ]
-        if regex:
-            return search.first(_matching_apart(expression, lines), limit, per_file)
-        find = re.compile(expression).search
-        return search.first((line for line in lines if find(line.text)), limit, per_file)
+        return search.first(_matching(expression, lines), limit, per_file)
 
     def _under(self, under: str) -> list[str]:
         # Looser than git's globs, as `*` crosses folders, but fnmatch cannot be made to backtrack for ever.
@@ -99,18 +80,14 @@ class ShownSnapshot:
         ]
 
 
-def _matching_apart(expression: str, lines: Sequence[Hit]) -> list[Hit]:
+def _matching(expression: str, lines: Sequence[Hit]) -> Iterator[Hit]:
+    import regex  # unlike `re`, it can be interrupted
+
+    deadline = time.monotonic() + limits.SEARCH_SECONDS
     try:
-        done = subprocess.run(
-            [sys.executable, "-I", "-S", "-c", _MATCHER],
-            input=json.dumps([expression, [line.text for line in lines]]),
-            capture_output=True,
-            text=True,
-            timeout=limits.SEARCH_SECONDS,
-        )
-    except subprocess.TimeoutExpired as error:
+        find = regex.compile(expression).search
+        yield from (line for line in lines if find(line.text, timeout=max(0, deadline - time.monotonic())))
+    except TimeoutError as error:
         raise ValueError(search.TOO_SLOW) from error
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2].partition(": ")[2]
-        raise ValueError(f"The pattern is not a valid regular expression: {cause}")
-    return [lines[index] for index in json.loads(done.stdout)]
+    except regex.error as error:
+        raise ValueError(f"The pattern is not a valid regular expression: {error}") from error

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
-from pr_debate.change.text import decode
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.redact import redact
+from pr_debate.text import utf8
 
 _SECONDS = 300.0
 # These say where git, its settings and the network are. Any other GIT_ variable could change an answer.
@@ -109,7 +109,7 @@ class Git:
                 raise GitTimeoutError(args[0], f"it took longer than {seconds:g} seconds")
             if code not in ok:
                 stderr.seek(0)
-                raise GitError(args[0], decode(stderr.read()) or f"exit status {code}")
+                raise GitError(args[0], utf8(stderr.read()) or f"exit status {code}")
 
     def run(self, *args: str, feed: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         with self.stream(*args, feed=feed, ok=ok) as output:

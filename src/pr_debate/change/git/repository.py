@@ -11,9 +11,9 @@ from pr_debate.change.git import remote
 from pr_debate.change.git.process import Git, GitError
 from pr_debate.change.git.remote import OBJECT_ID, MissingRefError, Remote
 from pr_debate.change.git.snapshot import GitSnapshot
-from pr_debate.change.git.store import Store
-from pr_debate.change.text import decode
+from pr_debate.change.git.store import ObjectStore
 from pr_debate.errors import UsageError
+from pr_debate.text import utf8
 
 _DEFAULT_NAMES = ("main", "master", "trunk", "develop")
 _DESCRIBED_COMMITS = 50
@@ -30,11 +30,10 @@ class Repository:
         self.has_work_tree = inside == "true"
         top = git.text("rev-parse", "--show-toplevel" if self.has_work_tree else "--git-dir")
         self.root, self._objects = (git.directory / top).resolve(), (git.directory / objects).resolve()
-        self.store = Store(self._objects, object_format)
+        self.store = ObjectStore(self._objects, object_format)
         self.git = replace(git, directory=self.root)
         self._remote = Remote(self.git) if fetches else None
         self._snapshots: dict[str, GitSnapshot] = {}
-        self._peeled: dict[tuple[str, str], str] = {}  # by object id and kind; unlike a name, an id stays put
         self._foreign = hasattr(os, "geteuid") and self._objects.stat().st_uid != os.geteuid()
         if self._foreign or not os.access(self._objects, os.W_OK):
             self.git = self.git.using(GIT_OBJECT_DIRECTORY=str(self.store.directory / "objects"))
@@ -96,15 +95,8 @@ class Repository:
         """The id of the commit or tree that `ref` names, if it names one."""
         if not ref or ref.startswith("-") or "\0" in ref:
             return None
-        if known := self._peeled.get((ref, kind)):
-            return known
         found = self.git.text("rev-parse", "--verify", "--quiet", f"{ref}^{{{kind}}}", ok=(0, 1, 128))
-        if not OBJECT_ID.fullmatch(found):
-            return None
-        self._peeled[found, kind] = found
-        if len(ref) == len(found) and OBJECT_ID.fullmatch(ref):
-            self._peeled[ref, kind] = found
-        return found
+        return found if OBJECT_ID.fullmatch(found) else None
 
     def merge_base(self, a: str, b: str) -> str:
         tips = self.resolve(a), self.resolve(b)
@@ -143,7 +135,7 @@ class Repository:
             return ""
         options = ("--no-merges", "--reverse", f"--max-count={_DESCRIBED_COMMITS}", "--encoding=UTF-8")
         with self.git.stream("rev-list", *options, "--format=%B%x00", last, f"^{first}", "--") as output:
-            records = decode(output.read(_DESCRIPTION_BYTES)).split("\0")
+            records = utf8(output.read(_DESCRIPTION_BYTES)).split("\0")
         messages = (record.lstrip().partition("\n")[2].strip() for record in records)  # after "commit ID"
         return "\n\n".join(filter(None, messages))
 
@@ -153,7 +145,7 @@ class Repository:
         if not self.has_work_tree or inside is None:
             return []
         options = ("--porcelain", "-z", "--no-renames", "--ignored", "-uall", "--ignore-submodules=dirty")
-        entries = decode(self.git.run("status", *options, "--", f":(literal){inside}")).split("\0")[:-1]
+        entries = utf8(self.git.run("status", *options, "--", f":(literal){inside}")).split("\0")[:-1]
         return sorted({entry[3:] for entry in entries})
 
     def is_edited(self) -> bool:

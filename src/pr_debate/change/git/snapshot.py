@@ -6,13 +6,13 @@ from typing import IO
 
 from pr_debate.change import limits, search
 from pr_debate.change.git.process import GitError, GitTimeoutError
-from pr_debate.change.git.store import Store
-from pr_debate.change.text import decode, split_lines
+from pr_debate.change.git.store import ObjectStore
 from pr_debate.change.types import SUBMODULE, Hit
+from pr_debate.text import split_lines, utf8
 
 
 class GitSnapshot:
-    def __init__(self, store: Store, tree: str) -> None:
+    def __init__(self, store: ObjectStore, tree: str) -> None:
         self._store = store
         self.tree = tree
 
@@ -20,18 +20,14 @@ class GitSnapshot:
     def entries(self) -> dict[str, tuple[str, str]]:
         """Each path's mode and object id."""
         entries = {}
-        for entry in decode(self._store.git.run("ls-tree", "-r", "-z", self.tree)).split("\0")[:-1]:
+        for entry in utf8(self._store.git.run("ls-tree", "-r", "-z", self.tree)).split("\0")[:-1]:
             about, _, path = entry.partition("\t")
             mode, _, object_id = about.split()
             entries[path] = mode, object_id
         return entries
 
-    @cached_property
-    def _paths(self) -> tuple[str, ...]:
-        return tuple(sorted(self.entries))
-
     def paths(self) -> Sequence[str]:
-        return self._paths
+        return tuple(self.entries)
 
     def read(self, path: str) -> bytes | None:
         if path not in self.entries:
@@ -55,8 +51,6 @@ class GitSnapshot:
         limit: int = 200,
         per_file: int | None = None,
     ) -> list[Hit]:
-        if not patterns:
-            return []
         expression = search.alternation(patterns, regex=regex)
         where = _pathspecs(search.scope(under))
 
@@ -92,6 +86,6 @@ def _hits(output: IO[bytes]) -> Iterator[Hit]:
     for line in output:
         record += line
         if record.count(b"\0") >= 2:  # a name may hold a line break
-            name, number, text = decode(record).split("\0", 2)
+            name, number, text = utf8(record).split("\0", 2)
             yield Hit(name.partition(":")[2], int(number), text.removesuffix("\n").removesuffix("\r"))
             record = b""

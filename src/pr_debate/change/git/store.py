@@ -7,23 +7,21 @@ review. Here there is none to override, because none exists.
 import hashlib
 import os
 import shutil
-import subprocess
 import tempfile
 import threading
 import weakref
-from collections import OrderedDict
+from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 
 from pr_debate.change.diff.parse import read_diff
 from pr_debate.change.git.process import Git, GitError
-from pr_debate.change.limits import MAX_FILE_BYTES, MEGABYTE, read_limited
-from pr_debate.change.text import narrow
+from pr_debate.change.limits import MAX_FILE_BYTES, read_limited
 from pr_debate.change.types import FileDiff, Hunk
+from pr_debate.text import for_git
 
-_CACHE_BYTES = 8 * MEGABYTE
 
-
-class Store:
+class ObjectStore:
     def __init__(self, objects: Path, object_format: str) -> None:
         self.directory = Path(tempfile.mkdtemp(prefix="pr-debate-"))
         self._remove = weakref.finalize(self, shutil.rmtree, self.directory, ignore_errors=True)
@@ -38,9 +36,7 @@ class Store:
         self.git = Git(self.directory, {"GIT_DIR": str(self.directory)}).sealed()
         self.empty_tree = hashlib.new(object_format, b"tree 0\0").hexdigest()
         self._lock = threading.Lock()
-        self._reader: subprocess.Popen[bytes] | None = None
-        self._cache: OrderedDict[str, bytes] = OrderedDict()
-        self._cached_bytes = 0
+        self._reader: Popen[bytes] | None = None
 
     def diff(self, base: str, head: str) -> tuple[FileDiff, ...]:
         # Copies are not detected: the lines of a copy are new code, and must be read.
@@ -51,54 +47,31 @@ class Store:
     def blob(self, object_id: str) -> bytes | None:
         """The content, or None if it is too large to load."""
         with self._lock:
-            if object_id in self._cache:
-                self._cache.move_to_end(object_id)
-                return self._cache[object_id]
-            data = self._read(object_id)
-            if data is not None:
-                self._cache[object_id] = data
-                self._cached_bytes += len(data)
-                while self._cached_bytes > _CACHE_BYTES:
-                    self._cached_bytes -= len(self._cache.popitem(last=False)[1])
-            return data
+            if not self._reader or self._reader.returncode is not None:
+                self._reader = self.git.start("cat-file", "--batch", stdin=PIPE, stderr=DEVNULL)
+                self._stop = weakref.finalize(self, _end, self._reader)
+            assert self._reader.stdin
+            assert self._reader.stdout
+            with suppress(BrokenPipeError, IndexError):
+                os.write(self._reader.stdin.fileno(), f"{object_id}\n".encode())
+                size = int(self._reader.stdout.readline().split()[2])
+                if size > MAX_FILE_BYTES:
+                    self._stop()  # cheaper than draining it
+                    return None
+                data = self._reader.stdout.read(size)
+                if self._reader.stdout.read(1):
+                    return data
+            self._stop()
+        raise GitError("cat-file", f"object {object_id} cannot be read; check the repository with git fsck")
 
     def close(self) -> None:
         with self._lock:
-            self._stop_reader()
+            if self._reader:
+                self._stop()
         self._remove()
 
-    def _read(self, object_id: str) -> bytes | None:
-        if self._reader is None:
-            self._reader = self.git.start(
-                "cat-file", "--batch", stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
-            )
-            self._stop = weakref.finalize(self, _end, self._reader)
-        assert self._reader.stdin
-        assert self._reader.stdout
-        try:
-            os.write(self._reader.stdin.fileno(), f"{object_id}\n".encode())
-            size = int(self._reader.stdout.readline().split()[2])
-        except (BrokenPipeError, IndexError):
-            size = None
-        if size is not None and size <= MAX_FILE_BYTES:
-            data = self._reader.stdout.read(size)
-            if self._reader.stdout.read(1):
-                return data
-            size = None
-        self._stop_reader()  # cheaper than draining it
-        if size is None:
-            raise GitError(
-                "cat-file", f"object {object_id} cannot be read; check the repository with git fsck"
-            )
-        return None
 
-    def _stop_reader(self) -> None:
-        if self._reader:
-            self._stop()
-            self._reader = None
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
+def _end(process: Popen[bytes]) -> None:
     with process:
         process.kill()
 
@@ -109,8 +82,8 @@ def compare(old: bytes, new: bytes) -> tuple[Hunk, ...]:
         return ()
     with tempfile.TemporaryDirectory(prefix="pr-debate-") as name:
         directory = Path(name)
-        (directory / "old").write_bytes(narrow(old))
-        (directory / "new").write_bytes(narrow(new))
+        (directory / "old").write_bytes(for_git(old))
+        (directory / "new").write_bytes(for_git(new))
         git = Git(directory, {"GIT_DIR": os.devnull}).sealed()
         with git.stream("diff", "--no-index", "--text", "old", "new", ok=(0, 1)) as output:
             data = read_limited(output)

@@ -9,7 +9,8 @@ from pydantic import Field
 from pr_debate.debate.formats.format import PROCEDURE, Format
 from pr_debate.debate.prompting import templates
 from pr_debate.errors import UsageError
-from pr_debate.settings import CONFIG_DIR, Table, Words, decode_text, key_name, nearest, read_toml, validate
+from pr_debate.settings import CONFIG_DIR, Table, Words, key_name, nearest, read_toml, validate
+from pr_debate.text import decode_text
 
 _HERE = Path(__file__).parent.parent
 _CASTING_FILES = ("archetypes.toml", "personas.toml")

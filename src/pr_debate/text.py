@@ -1,0 +1,40 @@
+"""Bytes to text."""
+
+import re
+
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+
+
+def decode(data: bytes, usual: str = "utf-8") -> str:
+    """A saved file, in any form of Unicode or else the `usual` encoding."""
+    import chardet
+
+    among = (*_UNICODE, usual)
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=among, no_match_encoding=usual)
+    return data.decode(found["encoding"] or "utf-8", errors="replace")
+
+
+def decode_text(data: bytes) -> str:
+    """Typed text, such as settings, with any line ending."""
+    return re.sub(r"\r\n?", "\n", decode(data, "cp1252"))
+
+
+def utf8(data: bytes) -> str:
+    """What git prints. One diff holds many files, so a stray byte must not change how the others read."""
+    return data.decode(errors="replace")
+
+
+def is_binary(data: bytes) -> bool:
+    """Git's own rule."""
+    return b"\0" in data[:8000]
+
+
+def for_git(data: bytes) -> bytes:
+    """Content that git can diff: it takes UTF-16 for binary."""
+    return decode(data).encode() if is_binary(data) else data
+
+
+def split_lines(data: bytes) -> list[str]:
+    """Numbered as in a diff: only LF ends a line."""
+    lines = utf8(for_git(data)).replace("\r\n", "\n").split("\n")
+    return lines if lines[-1] else lines[:-1]
