@@ -7,7 +7,8 @@ import threading
 import pytest
 
 from pr_debate.debate.engine import loop
-from pr_debate.models.service import Service
+from pr_debate.debate.engine.log import Log
+from tests.clock import SILENCE, Clock
 from tests.standins.models import CutOff, Drop, Hang, HttpError, Overflow, Refusal, Retired, UseTool
 from tests.standins.seats import (
     DEFAULTS,
@@ -40,9 +41,14 @@ ENDLESS = {
     "500": (HttpError(500), "500", 4),
     "529": (HttpError(529), "529", 4),
     "dropped": (Drop(), "connection", 4),
-    "hang": (Hang(), "in time", 4),
+    "hang": (SILENCE, "in time", 4),
 }
 PASSING = ["garbage", "empty", "cut off", "refusal", "tool loop", "500", "529", "dropped"]
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    return Clock(monkeypatch)
 
 
 @pytest.fixture
@@ -73,13 +79,11 @@ def calls_of(models, role):
 
 @pytest.mark.parametrize("fault", ENDLESS)
 @pytest.mark.parametrize("role", ROLES)
-def test_an_endless_fault_is_bounded_and_never_green(review, models, role, fault):
+def test_an_endless_fault_is_bounded_and_never_green(review, models, clock, role, fault):
     answer, cause, most = ENDLESS[fault]
     models.respond = misbehave(role, answer)
 
-    ran = review(
-        *(("--call-timeout", 0.4) if fault == "hang" else ()), tools=fault in ("tool loop", "overflow")
-    )
+    ran = review("--call-timeout", 60, tools=fault in ("tool loop", "overflow"))
 
     assert 1 <= len(calls_of(models, role)) <= most
     if role == "secretary":
@@ -135,26 +139,56 @@ def test_a_blocking_finding_stands_beside_a_gap(review, models):
     assert "correctness" in ran.json["gaps"][0]
 
 
-def test_the_deadline_stops_a_hang_and_leaves_time_to_judge(review, models):
-    review()  # the SDKs are loaded before the clock matters
-    models.respond = Seats(findings=lambda call: findings(claim()) if seat_of(call) == "security" else Hang())
+def after_a_turn(monkeypatch, action):
+    """Calls `action` each time that a finished turn has been logged."""
+    append = Log.append
 
-    ran = review("--deadline", 0.05)
+    def append_and_act(log, event):
+        stored = append(log, event)
+        if event.event == "turn":
+            action()
+        return stored
+
+    monkeypatch.setattr(Log, "append", append_and_act)
+
+
+def test_the_deadline_stops_a_hang_and_leaves_time_to_judge(review, models, clock, monkeypatch):
+    security_spoke = threading.Event()
+    after_a_turn(monkeypatch, security_spoke.set)
+
+    def critic(call):
+        if seat_of(call) == "security":
+            return findings(claim())
+        assert security_spoke.wait(60)
+        return SILENCE
+
+    models.respond = Seats(findings=critic)
+
+    ran = review("--deadline", 10, "--call-timeout", 3600)
 
     assert ran.json["findings"][0]["status"] == "confirmed"
     assert "deadline" in ran.json["gaps"][0]
+    assert 0 < clock.skipped <= 0.7 * 600
 
 
-def test_a_call_that_outlives_its_timeout_leaves_time_to_judge_and_is_counted(review, models, monkeypatch):
+def test_a_call_that_outlives_its_timeout_leaves_time_to_judge_and_is_counted(
+    review, models, clock, monkeypatch
+):
     """A gateway that sends blanks to keep the line open defeats the timeout, which is for each read."""
-    review()
-    call = Service.call
-    monkeypatch.setattr(Service, "call", lambda service, body, _, required: call(service, body, 60, required))
     monkeypatch.setattr(loop, "_GRACE_SECONDS", 0.1)
-    slow = Seats(findings=["junk", Hang()])
-    models.respond = Seats(findings=lambda call: findings(claim()) if seat_of(call) == "security" else slow)
+    after_a_turn(monkeypatch, lambda: setattr(clock, "skipped", 0.7 * 6000))
+    hanging = threading.Event()
+    slow = Seats(findings=["junk", lambda call: (hanging.set(), Hang())[1]])
 
-    ran = review("--deadline", 0.06)
+    def critic(call):
+        if seat_of(call) != "security":
+            return slow
+        assert hanging.wait(60)
+        return findings(claim())
+
+    models.respond = Seats(findings=critic)
+
+    ran = review("--deadline", 100)
 
     assert ran.json["findings"][0]["status"] == "confirmed"
     assert [event["usage"]["calls"] for event in ran.log if event["event"] == "failed"] == [1]
