@@ -25,6 +25,13 @@ def pytest_configure():
     gc.set_threshold(500_000)
 
 
+def pytest_runtest_setup():
+    # What outlives a test is mostly modules. Frozen, they add nothing to the full collections that
+    # Hypothesis and pytest make, each of which would take seconds.
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch):
     """No test can reach a real service with the developer's keys, or waits for a back-off or the disk."""

@@ -225,7 +225,9 @@ class Api:
             "resolveReviewThread": self.resolve_thread,
         }
         schema, variables = contract.graphql_schema(), body.get("variables")
-        result = graphql.graphql_sync(schema, body["query"], root, variable_values=variables)
+        result = graphql.execute_sync(
+            schema, contract.valid_query(body["query"]), root, variable_values=variables
+        )
         errors = []
         for error in result.errors or ():
             assert isinstance(error.original_error, Refusal), f"invalid GraphQL: {error.message}"

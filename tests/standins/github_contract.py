@@ -57,3 +57,13 @@ def graphql_schema():
     import graphql
 
     return graphql.build_schema((FIXTURES / "schema.graphql").read_text())
+
+
+@cache
+def valid_query(text):
+    import graphql
+
+    query = graphql.parse(text)
+    errors = graphql.validate(graphql_schema(), query)
+    assert not errors, f"invalid GraphQL: {errors[0].message}"
+    return query
