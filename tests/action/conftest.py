@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 
-from pr_debate.github.transport import Transport
+from pr_debate.github.connection import Connection
 from tests.standins import events
 from tests.standins.github import BOT, GitHubServer
 from tests.standins.seats import kind_of
@@ -51,7 +51,7 @@ class Hub:
     def run(self, event, *, keys=True, **inputs):
         """The keys arrive as inputs. With `keys=False` they are empty, as on a fork."""
         inputs = {name.replace("_", "-"): value for name, value in (self.inputs | inputs).items()}
-        inputs |= {name.lower().replace("_", "-"): self.models.env[name] * keys for name in KEYS}
+        inputs |= {name.lower().replace("_", "-"): self.models.env[name] if keys else "" for name in KEYS}
         run = events.Run(self.github, event, self._folder, inputs)
         calls, requests = len(self.models.calls), len(self.github.requests)
         with mock.patch.dict(os.environ, run.env | dict.fromkeys(KEYS, "")):
@@ -118,7 +118,7 @@ class Hub:
 
 @pytest.fixture
 def hub(shop, models, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(Transport, "back_off", lambda self, attempt: None)
+    monkeypatch.setattr(Connection, "back_off", lambda self, attempt: None)
     with GitHubServer() as github:
         yield Hub(github, shop, models, cli, tmp_path)
 

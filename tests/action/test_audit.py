@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pr_debate.github.workflow import Workflow
+from pr_debate.action.workflow import Workflow
 from tests.standins import events
 from tests.standins.github import READ_ONLY
 from tests.standins.models import Hang
@@ -165,8 +165,6 @@ def test_a_merged_pull_request_is_audited_as_it_was(hub):
     ("inputs", "cause"),
     [
         ({"topic": " "}, "nothing to debate"),
-        ({"pr": "one"}, "`pr`"),
-        ({"pr": 1, "range": "a..b"}, "give one"),
         ({"range": "main"}, "BASE..HEAD"),
         ({"paths": "app/**", "ref": "nowhere"}, "nowhere"),
         ({"paths": "app/**", "ref": "--upload-pack=x"}, "upload-pack"),

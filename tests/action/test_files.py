@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pr_debate.github import gate
-from pr_debate.github.events import Audit
-from pr_debate.github.workflow import AUDIT_INPUTS, MODEL_INPUTS
+from pr_debate.action.pull import gate
+from pr_debate.action.triggers import Audit
+from pr_debate.action.workflow import AUDIT_INPUTS, MODEL_INPUTS
 from pr_debate.settings import Settings, key_name
 
 ROOT = Path(__file__).parents[2]
@@ -34,7 +34,7 @@ def test_every_setting_but_the_tables_is_an_input_with_no_default():
 
 def test_the_outputs_are_those_declared_and_the_manual_names_them(hub):
     assert hub.changed("closed").outputs.keys() == ACTION["outputs"].keys()
-    manual = (ROOT / "docs" / "github.md").read_text()
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("workflow.md", "audits.md"))
     assert [
         name for name in (*ACTION["outputs"], *MODEL_INPUTS, *AUDIT_INPUTS) if f"`{name}`" not in manual
     ] == []

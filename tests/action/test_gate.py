@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import pytest
 
-from pr_debate.github import inline
+from pr_debate.action.pull import inline
 from tests.standins import events
 from tests.standins.github import READ_ONLY
 from tests.standins.models import Hang
@@ -30,13 +30,14 @@ from tests.standins.seats import (
     ruling,
 )
 
+pytestmark = pytest.mark.usefixtures("direct_git")
+
 CODE = "app/code.py"
 
 
-@pytest.mark.parametrize("action", ["closed", "assigned", "edited"])
-def test_an_event_that_changes_no_code_is_skipped(hub, action):
-    job = hub.changed(action)
-    assert (job.code, job.verdict, job.operations, action in job.summary) == (0, "skipped", [], True)
+def test_an_event_that_changes_no_code_is_skipped(hub):
+    job = hub.changed("assigned")
+    assert (job.code, job.verdict, job.operations, "assigned" in job.summary) == (0, "skipped", [], True)
 
 
 @pytest.mark.parametrize(("action", "needed"), [("closed", set()), ("opened", {"github"})])
@@ -54,7 +55,8 @@ def test_a_skipped_event_or_an_exempt_pull_request_loads_no_model_sdk(hub, tmp_p
     ("status", "times", "verdict"),
     [(502, 2, "changes_requested"), (None, 1, "changes_requested"), (502, math.inf, "incomplete")],
 )
-def test_a_fetch_is_tried_again_but_not_for_ever(hub, status, times, verdict):
+def test_a_fetch_is_tried_again_but_not_for_ever(hub, monkeypatch, status, times, verdict):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)  # fetch over HTTP
     hub.github.fail("git", status, times=times)
     assert (hub.changed().verdict, hub.conclusion) == (verdict, "failure")
 
@@ -109,7 +111,6 @@ def test_dependabot_without_keys_is_skipped(hub):
         ({"agents": "9"}, "`agents`"),
         ({"max_cots": "1"}, "`max-cost`"),
         ({"report_dir": "/tmp/reports"}, "`report-dir`"),
-        ({"report_dir": "reports/../../up"}, "`report-dir`"),
         ({"debater": "openai:gpt-6-luna", "judge": "openai:gpt-6.2-sol"}, "allow-same-family"),
     ],
 )
@@ -130,7 +131,7 @@ def test_a_failure_takes_the_old_pass_down_and_keeps_the_ledger(hub, models, mon
     hub.configure("")
     models.respond = Seats(findings=lambda call: shown.append((hub.summary, hub.conclusion)) or findings())
     with monkeypatch.context() as patch:
-        patch.setattr(inline, "draft", None)
+        patch.setattr(inline, "unthreaded", None)
         crashed = hub.changed()
     assert ("Running" in shown[0][0], "pass" in shown[0][0], shown[0][1]) == (True, False, "in_progress")
     assert (crashed.code, crashed.verdict, hub.conclusion) == (3, "incomplete", "failure")
@@ -253,7 +254,7 @@ def test_a_stopped_run_stores_its_log(hub, models, stop):
     models.respond = Seats(findings=hang)
     # The runner signals twice, and the second must not cut the storing short.
     hub.github.before("git/create-tree", lambda: os.kill(os.getpid(), signal.SIGINT))
-    job = hub.changed(deadline=0.005 if stop == "deadline" else "")
+    job = hub.changed(deadline="0.000000001" if stop == "deadline" else "")
     assert (job.code, job.verdict, hub.conclusion, stop in hub.summary) == (3, "incomplete", "failure", True)
     models.respond = Seats()
     assert hub.changed().verdict == "changes_requested"

@@ -6,17 +6,16 @@ import responses
 
 from pr_debate.errors import UsageError
 from pr_debate.github.api import MAX_REVIEW_ATTEMPTS, GitHub
-from pr_debate.github.gitdata import RACES, BranchMoved, ProtectedBranch
-from pr_debate.github.transport import (
+from pr_debate.github.connection import (
     ATTEMPTS,
     MAX_WAIT_SECONDS,
     Forbidden,
     GitHubError,
     NotFound,
-    RateLimited,
     Rejected,
     Unavailable,
 )
+from pr_debate.github.gitdata import RACES
 from pr_debate.github.types import MAX_BODY_CHARS, Check, InlineComment
 from tests.repos import Repo
 from tests.standins.github import BOT, READ_ONLY, GitHubServer
@@ -120,6 +119,13 @@ def test_comments_are_read_beyond_the_first_page(server, api, number):
     assert (last.author, last.is_bot, last.body) == (BOT, True, "ours")
     assert last.updated_at > last.created_at
     assert len(server.requests) == 2
+
+
+def test_one_clients_token_is_never_sent_by_another(server, api, number):
+    server.private = True
+    api.comments(number)
+    with pytest.raises(NotFound):
+        connect(server, token="").comments(number)
 
 
 def test_editing_a_deleted_comment_returns_none(server, api, number):
@@ -248,9 +254,8 @@ def test_each_missing_permission_is_named(server, api, pull):
         ("security-events", lambda: api.require_sarif_upload(head, REF)),
     ]:
         server.permissions = dict.fromkeys(READ_ONLY, "write") | {permission: "read"}
-        with pytest.raises(Forbidden, match=f"`{permission}: write`") as raised:
+        with pytest.raises(Forbidden, match=f"`{permission}: write`"):
             attempt()
-        assert raised.value.permission == f"{permission}: write"
 
 
 def test_commits_start_an_orphan_branch_keep_files_and_are_never_empty(server, api, pull):
@@ -273,7 +278,7 @@ def test_runs_that_race_for_a_branch_all_land(server, api):
 
 def test_losing_every_race_ends_with_an_error(server, api):
     server.fail("git/create-ref", 422, message="Reference already exists", times=math.inf)
-    with pytest.raises(BranchMoved, match=f"{RACES} times"):
+    with pytest.raises(GitHubError, match=f"{RACES} times"):
         api.commit_files("reports", {"a": "a"}, "Ours")
 
 
@@ -282,10 +287,10 @@ def test_a_commit_with_a_parent_lands_on_that_parent_or_not_at_all(server, api, 
     commit = api.commit_files(pull.head_ref, {"a": "a"}, "Report", parent=reviewed)
     assert (pull.head_sha, server.bare.resolve(f"{commit}^")) == (commit, reviewed)
     for branch in (pull.head_ref, "deleted"):
-        with pytest.raises(BranchMoved, match=reviewed[:7]):
+        with pytest.raises(GitHubError, match=reviewed[:7]):
             api.commit_files(branch, {"b": "b"}, "Stale", parent=reviewed)
     server.protected.add(pull.head_ref)
-    with pytest.raises(ProtectedBranch, match="`commit-to`"):
+    with pytest.raises(GitHubError, match="`commit-to`"):
         api.commit_files(pull.head_ref, {"b": "b"}, "Refused", parent=commit)
     assert (server.tip(pull.head_ref), server.tip("deleted")) == (commit, None)
 
@@ -296,7 +301,7 @@ def test_a_short_rate_limit_is_waited_out_and_a_long_one_is_not(server, api, num
     api.create_comment(number, MARK, marker=MARK)
     assert len(server.comments(number)) == 1
     server.rate_limit(seconds=100, secondary=secondary)
-    with pytest.raises(RateLimited, match="Run again in 2 min"):
+    with pytest.raises(GitHubError, match="Run again in 2 min"):
         api.repository()
     assert len(waits) == 1
     assert 0 < waits[0] <= MAX_WAIT_SECONDS

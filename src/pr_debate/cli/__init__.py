@@ -21,9 +21,9 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     if args.command == "action":
-        from pr_debate import action
+        from pr_debate.action.main import main as run_action
 
-        sys.exit(action.main(os.environ))
+        sys.exit(run_action(os.environ))
 
     from pr_debate import redact
 

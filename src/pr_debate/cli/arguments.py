@@ -28,7 +28,7 @@ def readable(argument: str) -> str:
 
 
 def _named(argument: str) -> str:
-    """An unset shell variable must not select the default, where there may be nothing to fail."""
+    """An unset shell variable must not select the default change, which may be empty and so pass."""
     if not argument.strip():
         raise ArgumentTypeError("it is empty; give a value, or drop the option")
     return argument
@@ -66,7 +66,7 @@ def parser() -> ArgumentParser:
     debating = (_json, _repo, _change, _debate, _models, _limits)
     review = command("review", "debates:review", "Review a change; by default, the work tree.", *debating)
     review.set_defaults(topic=None)
-    ask = command("ask", "debates:ask", "Debate a question, a topic or a file.", *debating)
+    ask = command("ask", "debates:review", "Debate a question, a topic or a file.", *debating)
     ask.add_argument("topic", metavar="TOPIC", help="the text, or the name of a file")
     for sub in (review, ask):
         sub.add_argument("--post", action="store_true", help="with --pr, post the result on the pull request")
@@ -76,7 +76,7 @@ def parser() -> ArgumentParser:
     inspect.add_argument("topic", metavar="TOPIC", nargs="?", help="inspect `ask TOPIC`, not a review")
 
     resume = command("resume", "debates:resume", "Continue a debate from its log.", _json, _repo, _limits)
-    _word(resume)
+    _instruction(resume)
     render = command("render", "debates:render", "Write a debate's documents again from its log.", _json)
     for sub in (resume, render):
         sub.add_argument("directory", metavar="DIR", help="a <timestamp>_debate directory")
@@ -163,7 +163,7 @@ def _limits(sub: ArgumentParser) -> None:
     _setting(group, "--concurrency", metavar="N", help="turns at once (default: 24)")
 
 
-def _word(sub: ArgumentParser) -> None:
+def _instruction(sub: ArgumentParser) -> None:
     group = sub.add_argument_group("for a debate that waits")
     one = group.add_mutually_exclusive_group()
     for action, what in (

@@ -9,9 +9,8 @@ from pathlib import Path
 from pr_debate.change.diff.parse import describe
 from pr_debate.change.git.repository import Repository
 from pr_debate.cli import interview
-from pr_debate.cli.arguments import settings_in
 from pr_debate.cli.output import Progress, Screen, from_here, print_json, print_result
-from pr_debate.cli.subject import open_subject, repository, team_of
+from pr_debate.cli.subject import open_subject, request_of
 from pr_debate.debate.engine.estimate import estimate
 from pr_debate.debate.engine.log import LOG_NAME, Log
 from pr_debate.debate.engine.people import Instruction, Misheard
@@ -27,12 +26,12 @@ PERSON = "the terminal"  # logs are shared, so they do not name the machine's us
 
 
 def review(args: Namespace) -> int:
-    progress = Progress()
-    with open_subject(args) as subject:
+    request, progress = request_of(args), Progress()
+    with open_subject(request, posting=args.post) as subject:
         job, runner = subject.job, _runner(subject.job.team, progress)
         if job.topic is not None and _attended(args):
-            job = interview.confirm(job, runner, settings_in(args).keys(), progress.console)
-        if job.topic is None and "review" in settings_in(args):
+            job = interview.confirm(job, runner, request.settings.keys(), progress.console)
+        if job.topic is None and "review" in request.settings:
             progress.notify("--review examines the decision on a topic, so it adds nothing to a review.")
         with progress.live():
             started = runner.plan(job)
@@ -44,16 +43,13 @@ def review(args: Namespace) -> int:
                 (reports / ".gitignore").write_text("*\n")
         done = _attend(args, runner, done, subject.repo, progress)
         code = print_result(done, as_json=args.json)
-        if args.post and subject.pull_request:
-            progress.notify(f"Posted: {subject.pull_request.post(done)}")
+        if subject.post:
+            progress.notify(f"Posted: {subject.post(done)}")
         return code
 
 
-ask = review  # a topic is the only difference
-
-
 def inspect(args: Namespace) -> int:
-    with open_subject(args) as subject:
+    with open_subject(request_of(args)) as subject:
         job = subject.job
         state = State(_runner(job.team, Progress()).plan(job, need_keys=False))
         cost, found = estimate(state, job.change), state.started.discovery
@@ -81,21 +77,21 @@ def inspect(args: Namespace) -> int:
 
 
 def resume(args: Namespace) -> int:
-    directory, progress = _directory(args.directory), Progress()
+    request, directory, progress = request_of(args), _directory(args.directory), Progress()
     started = fold(Log(directory).read()).started
     if args.note and not args.action:
         raise UsageError("--note goes with --continue, --synthesize or --conclude. Add one.")
-    word = Instruction(args.action, args.note, PERSON) if args.action else None
-    word = word if args.rule is None else Instruction("rule", args.rule, PERSON)
+    instruction = Instruction(args.action, args.note, PERSON) if args.action else None
+    instruction = instruction if args.rule is None else Instruction("rule", args.rule, PERSON)
     with ExitStack() as stack:
-        repo = stack.enter_context(repository(args, directory))
-        runner = _runner(team_of(args, repo), progress)
+        repo = stack.enter_context(request.repository(directory))
+        runner = _runner(request.team(repo), progress)
         if started.origin and started.source.head and not (repo and repo.has(started.source.head)):
-            from pr_debate.github.laptop import open_origin
+            from pr_debate.cli.pull_request import open_origin
 
             repo = stack.enter_context(open_origin(started.origin, started.source, os.environ))
         with progress.live():
-            done = runner.resume(directory, repo, word)
+            done = runner.resume(directory, repo, instruction)
         return print_result(_attend(args, runner, done, repo, progress), as_json=args.json)
 
 
@@ -126,12 +122,12 @@ def _attend(
     """While the debate waits and a person is at the terminal, asks them."""
     while done.outcome.wait and _attended(args):
         with runner.paused():
-            word = interview.direct(done.outcome, PERSON, progress.console)
-        if word is None:
+            instruction = interview.direct(done.outcome, PERSON, progress.console)
+        if instruction is None:
             break
         try:
             with progress.live():
-                done = runner.resume(done.directory, repo, word)
+                done = runner.resume(done.directory, repo, instruction)
         except Misheard as error:
             progress.notify(str(error))
     return done

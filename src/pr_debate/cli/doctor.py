@@ -13,11 +13,12 @@ from rich.text import Text
 
 from pr_debate.change.git.repository import Repository
 from pr_debate.cli.output import Screen
-from pr_debate.cli.subject import repository, team_of
+from pr_debate.cli.subject import request_of
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.models import lineup
 from pr_debate.models.base import ModelSpec, Request
 from pr_debate.report import sanitize
+from pr_debate.review.request import ReviewRequest
 from pr_debate.review.team import Team
 
 T = TypeVar("T")
@@ -62,11 +63,11 @@ class _Checklist:
 
 
 def doctor(args: Namespace) -> int:
-    checks = _Checklist()
+    request, checks = request_of(args), _Checklist()
     with ExitStack() as stack:
-        repo = stack.enter_context(repository(args)) if checks.check("git", _git) else None
+        repo = stack.enter_context(request.repository()) if checks.check("git", _git) else None
         team = checks.check(
-            "settings", _team, args, repo, show=lambda _: "valid, with every format and prompt"
+            "settings", _team, request, repo, show=lambda _: "valid, with every format and prompt"
         )
         cast = checks.check("keys and families", _lineup, team, show=_families) if team else None
         if team and cast:
@@ -74,9 +75,10 @@ def doctor(args: Namespace) -> int:
                 checks.check(str(spec), _call, spec, team, lambda text: checks.say("", "  ", text))
         else:
             checks.say("skip", "models", "mend the fault above first")
-        url = _github_url(repo)
+        remote = repo.git.text("config", "--get", "remote.origin.url", ok=(0, 1)) if repo else ""
+        url = remote if re.match(r"https?://|(ssh://)?[\w.-]+@", remote) else None
         if url and any(os.environ.get(name) for name in _TOKENS):
-            from pr_debate.github.laptop import check_access
+            from pr_debate.cli.pull_request import check_access
 
             checks.check("GitHub token", check_access, url, os.environ)
         else:
@@ -94,8 +96,8 @@ def _git() -> str:
     return version
 
 
-def _team(args: Namespace, repo: Repository | None) -> Team:
-    team = team_of(args, repo)
+def _team(request: ReviewRequest, repo: Repository | None) -> Team:
+    team = request.team(repo)
     team.library.formats()
     if team.settings.mode:
         team.library.format(team.settings.mode)
@@ -119,10 +121,3 @@ def _call(spec: ModelSpec, team: Team, notify: Callable[[str], None]) -> str:
             f"it gave no structured answer ({reply.stop}). Choose a model that follows a schema."
         )
     return f"answered, in {reply.usage.input_tokens + reply.usage.output_tokens} tokens"
-
-
-def _github_url(repo: Repository | None) -> str | None:
-    remote = repo.git.text("config", "--get", "remote.origin.url", ok=(0, 1)) if repo else ""
-    web = re.fullmatch(r"(https?://)(?:[^/@]*@)?(.+?)(?:\.git)?/?", remote)
-    ssh = re.fullmatch(r"(?:ssh://)?[\w.-]+@([\w.-]+)(?::\d+/|[:/])(.+?)(?:\.git)?/?", remote)
-    return f"{web[1]}{web[2]}" if web else f"https://{ssh[1]}/{ssh[2]}" if ssh else None

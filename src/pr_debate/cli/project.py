@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pr_debate.cli.output import Screen, from_here, print_json
-from pr_debate.cli.subject import repository, team_of
+from pr_debate.cli.subject import request_of
 from pr_debate.errors import UsageError
 from pr_debate.report import sanitize
 from pr_debate.settings import CONFIG_DIR, CONFIG_FILE, json_schema
@@ -21,8 +21,9 @@ _SCHEMA = f"{CONFIG_DIR}/config.schema.json"
 
 
 def formats(args: Namespace) -> int:
-    with repository(args) as repo:
-        known = team_of(args, repo).library.formats()
+    request = request_of(args)
+    with request.repository() as repo:
+        known = request.team(repo).library.formats()
     rows = [
         {"name": f.name, "description": f.description, "decision": f.shape, "rounds": f.rounds} for f in known
     ]
@@ -40,7 +41,7 @@ def formats(args: Namespace) -> int:
 def init(args: Namespace) -> int:
     if args.action and not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+|docker://[\w./:@-]+", args.action):
         raise UsageError(f"--action: `{args.action}` is neither OWNER/REPO@REF nor docker://IMAGE. Mend it.")
-    with repository(args) as repo:
+    with request_of(args).repository() as repo:
         root = repo.root if repo else Path.cwd()
     files = {
         _WORKFLOW: (_HERE / "workflow.yml").read_text().replace(_PLACEHOLDER, args.action or _PLACEHOLDER),

@@ -1,1 +1,1 @@
-"""Events in; comments, reviews, checks and reports out."""
+"""The client of GitHub's API, and its types."""

@@ -11,14 +11,14 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
 from pydantic import ValidationError
 
 from pr_debate.errors import UsageError
+from pr_debate.github.connection import Call, Connection, Forbidden, GitHubError, NotFound, Rejected
 from pr_debate.github.gitdata import Branch
-from pr_debate.github.transport import Call, Forbidden, GitHubError, NotFound, Rejected, Transport
 from pr_debate.github.types import (
     Access,
     Check,
@@ -26,7 +26,7 @@ from pr_debate.github.types import (
     InlineComment,
     Issue,
     PullRequest,
-    Repository,
+    RepositoryInfo,
     Thread,
 )
 from pr_debate.record import Record
@@ -61,7 +61,7 @@ class GitHub:
         repository: str,
         *,
         api_url: str,
-        graphql_url: str,
+        graphql_url: str | None = None,
         token: str,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
@@ -69,31 +69,33 @@ class GitHub:
             raise UsageError(f"{repository!r} is not a GitHub repository. Write it as OWNER/NAME.")
         self._name = repository
         self._root = f"/repos/{repository}"
-        self._transport = Transport(api_url, graphql_url, token, sleep)
+        graphql_url = graphql_url or f"{api_url.rstrip('/').removesuffix('/v3')}/graphql"
+        self._connection = Connection(api_url, graphql_url, token, sleep)
 
     @cached_property
     def login(self) -> str:
         """Who the token posts as. REST's `/user` refuses a workflow's token; GraphQL answers for any."""
-        data = self._transport.graphql("{ viewer { login } }", {}, "learn who the token is", "metadata: read")
+        data = self._connection.graphql(
+            "{ viewer { login } }", {}, "learn who the token is", "metadata: read"
+        )
         return str(data["viewer"]["login"])
 
-    def repository(self) -> Repository:
-        call = Call("GET", self._root, f"read the repository {self._name}", "contents: read")
-        return _parse(Repository, self._transport.send(call))
+    def repository(self) -> RepositoryInfo:
+        data = self._send("GET", "", f"read the repository {self._name}", "contents: read")
+        return _parse(RepositoryInfo, data)
 
     def pull_request(self, number: int) -> PullRequest:
-        call = Call("GET", f"{self._root}/pulls/{number}", f"read pull request {self._name}#{number}", _READ)
-        return _parse(PullRequest, self._transport.send(call))
+        data = self._send("GET", f"/pulls/{number}", f"read pull request {self._name}#{number}", _READ)
+        return _parse(PullRequest, data)
 
     def access(self, login: str) -> Access:
         """A user's permission. GitHub counts `maintain` as `write` and `triage` as `read`."""
-        path = f"{self._root}/collaborators/{quote(login, safe='')}/permission"
+        path = f"/collaborators/{quote(login, safe='')}/permission"
         try:
-            data = self._transport.send(Call("GET", path, f"read the access of {login}", "metadata: read"))
+            data = self._send("GET", path, f"read the access of {login}", "metadata: read")
         except NotFound:
             return "none"
-        access: Access = data["permission"]
-        return access
+        return cast(Access, data["permission"])
 
     def comments(self, number: int) -> list[Comment]:
         """A pull request's conversation, oldest first."""
@@ -104,7 +106,7 @@ class GitHub:
         if comment.updated_at == comment.created_at:
             return True
         try:
-            data = self._transport.graphql(_EDITOR, {"id": comment.node_id}, "learn who edited", _READ)
+            data = self._connection.graphql(_EDITOR, {"id": comment.node_id}, "learn who edited", _READ)
         except NotFound:
             return False
         editor = data["node"]["editor"]
@@ -117,17 +119,17 @@ class GitHub:
 
     def edit_comment(self, comment_id: int, body: str) -> Comment | None:
         """None if the comment has been deleted."""
-        path = f"{self._root}/issues/comments/{comment_id}"
+        path = f"/issues/comments/{comment_id}"
         try:
-            data = self._transport.send(Call("PATCH", path, "edit a comment", _WRITE, {"body": body}))
+            data = self._send("PATCH", path, "edit a comment", _WRITE, {"body": body})
         except NotFound:
             return None
         return _parse(Comment, data)
 
     def react(self, comment_id: int, reaction: str) -> None:
         # Safe to resend: GitHub keeps one reaction of a kind for each user.
-        path = f"{self._root}/issues/comments/{comment_id}/reactions"
-        self._transport.send(Call("POST", path, "react to a comment", _WRITE, {"content": reaction}))
+        path = f"/issues/comments/{comment_id}/reactions"
+        self._send("POST", path, "react to a comment", _WRITE, {"content": reaction})
 
     def create_review(
         self, number: int, commit: str, body: str, comments: Sequence[InlineComment], *, marker: str
@@ -166,7 +168,7 @@ class GitHub:
         variables = {"owner": owner, "name": name, "number": number, "after": None}
         threads = []
         while True:
-            data = self._transport.graphql(_THREADS, variables, "list review threads", _READ)
+            data = self._connection.graphql(_THREADS, variables, "list review threads", _READ)
             page = data["repository"]["pullRequest"]["reviewThreads"]
             threads += [_thread(node) for node in page["nodes"] if node["comments"]["nodes"]]
             if not page["pageInfo"]["hasNextPage"]:
@@ -174,7 +176,7 @@ class GitHub:
             variables["after"] = page["pageInfo"]["endCursor"]
 
     def resolve_thread(self, thread_id: str) -> None:
-        self._transport.graphql(_RESOLVE, {"id": thread_id}, "resolve a review thread", "contents: write")
+        self._connection.graphql(_RESOLVE, {"id": thread_id}, "resolve a review thread", "contents: write")
 
     def create_check(self, name: str, commit: str, check: Check) -> int:
         """Returns the run's id. Of a commit's runs with one name, the newest counts."""
@@ -185,7 +187,7 @@ class GitHub:
         def find() -> Any:
             return next((run for run in self._check_runs(name, commit) if run["external_id"] == key), None)
 
-        return int(self._transport.create(call, find)["id"])
+        return int(self._connection.send(call, find)["id"])
 
     def checks(self, name: str, commit: str) -> list[Check]:
         """A commit's runs of this name, oldest first."""
@@ -196,14 +198,14 @@ class GitHub:
         return any(run["conclusion"] == "cancelled" for run in self._check_runs(None, commit))
 
     def update_check(self, check_id: int, check: Check) -> None:
-        path = f"{self._root}/check-runs/{check_id}"
-        self._transport.send(Call("PATCH", path, "write the check run", "checks: write", _check(check)))
+        path = f"/check-runs/{check_id}"
+        self._send("PATCH", path, "write the check run", "checks: write", _check(check))
 
     def create_issue(self, title: str, body: str, *, marker: str) -> Issue:
         path = f"{self._root}/issues"
         call = Call("POST", path, "open an issue", "issues: write", {"title": title, "body": body})
         newest = Call("GET", path, call.doing, call.permission, query={"state": "all", "per_page": 100})
-        return _parse(Issue, self._post(call, [marker], lambda: self._transport.send(newest)))
+        return _parse(Issue, self._post(call, [marker], lambda: self._connection.send(newest)))
 
     def upload_sarif(self, commit: str, ref: str, sarif: str) -> None:
         """`ref` is written in full, such as `refs/heads/main` or `refs/pull/7/head`."""
@@ -215,8 +217,8 @@ class GitHub:
         path, query = f"{self._root}/code-scanning/analyses", {"tool_name": tool, "ref": ref}
         call = Call("GET", path, "list code scanning's analyses", "security-events: write", query=query)
         try:
-            newest_first = list(self._transport.pages(call))
-        except NotFound:  # how it says that there is none
+            newest_first = self._connection.pages(call)
+        except NotFound:  # GitHub's answer when there is no analysis
             return []
         counts = {found.get("category", ""): found["results_count"] for found in reversed(newest_first)}
         return [category for category, count in counts.items() if count]
@@ -235,18 +237,21 @@ class GitHub:
     ) -> str:
         """Adds or replaces `files`, and returns the commit that holds them: the tip, if it already does.
 
-        A new branch starts with no history. With `parent`, raises `BranchMoved` unless that is the tip.
+        A new branch starts with no history. With `parent`, it fails unless that is the tip.
         """
-        return Branch(self._transport, self._root, branch).commit(files, message, parent)
+        return Branch(self._connection, self._root, branch).commit(files, message, parent)
+
+    def _send(self, method: str, path: str, doing: str, permission: str, body: Any = None) -> Any:
+        return self._connection.send(Call(method, self._root + path, doing, permission, body))
 
     def _list(self, path: str, what: str) -> Iterable[Any]:
-        return self._transport.pages(Call("GET", f"{self._root}/{path}", f"list {what}", _READ))
+        return self._connection.pages(Call("GET", f"{self._root}/{path}", f"list {what}", _READ))
 
     def _check_runs(self, name: str | None, commit: str) -> Iterable[Any]:
         path = f"{self._root}/commits/{commit}/check-runs"
         query = {"filter": "all"} | ({"check_name": name} if name else {})
         call = Call("GET", path, "read the check run", "checks: write", query=query)
-        return self._transport.pages(call, "check_runs")
+        return self._connection.pages(call, "check_runs")
 
     def _post(self, call: Call, markers: Sequence[str], posts: Callable[[], Iterable[Any]]) -> Any:
         def marked(post: Any) -> bool:
@@ -258,14 +263,14 @@ class GitHub:
 
         if not (markers[0] and marked(call.body)):
             raise ValueError("a post must hold its marker")
-        return self._transport.create(call, find)
+        return self._connection.send(call, find)
 
     def _send_sarif(self, commit: str, ref: str, data: bytes) -> None:
         body = {"commit_sha": commit, "ref": ref, "sarif": base64.b64encode(data).decode()}
         path = f"{self._root}/code-scanning/sarifs"
         call = Call("POST", path, "upload to code scanning", "security-events: write", body)
         try:
-            self._transport.send(call)
+            self._connection.send(call)
         except NotFound as error:  # how this endpoint answers some tokens that lack the permission
             raise Forbidden(call.doing, error.reason, call.permission) from error
 

@@ -19,7 +19,7 @@ def _at(*path: str, default: Any = ...) -> Any:
     return Field(default, validation_alias=AliasPath(*path))
 
 
-class Repository(Record):
+class RepositoryInfo(Record):
     full_name: str
     default_branch: str
     private: bool
@@ -65,7 +65,7 @@ class PullRequest(Issue):
     head_repository: str | None = _at("head", "repo", "full_name", default=None)  # None: a deleted fork
     base_sha: str = _at("base", "sha")  # can lag behind the tip of `base_ref`
     base_ref: str = _at("base", "ref")
-    repository: Repository = _at("base", "repo")
+    repository: RepositoryInfo = _at("base", "repo")
 
     @property
     def fork(self) -> bool:

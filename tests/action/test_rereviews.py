@@ -4,9 +4,12 @@ import json
 
 import pytest
 
-from pr_debate.github import markers
-from pr_debate.github.reviews import LOST
+from pr_debate.action import markers
+from pr_debate.action.pull.reviews import LOST
+from pr_debate.change.git.repository import Repository
+from pr_debate.review.archive import Archive, folder_of
 from pr_debate.review.ledger import Ledger
+from pr_debate.review.runner import render
 from tests.standins import events
 from tests.standins.models import HttpError
 from tests.standins.seats import (
@@ -126,6 +129,20 @@ def test_a_deleted_summary_comes_back_from_the_report_branch_for_nothing(hub):
     before = hub.summary
     hub.github.delete_comment(hub.posts("summary")[0]["id"])
     assert (hub.changed().calls, hub.summary, len(hub.threads)) == ([], before, 1)
+
+
+def test_the_archive_opens_without_an_action(hub, tmp_path):
+    hub.changed()
+    with Repository.temporary(f"{hub.github.repository_url}.git", "") as repo:
+        assert Archive.fetch(repo, "no-reports") is None
+        archive, folder = Archive.fetch(repo, "debate-reports"), folder_of(".debate/reports", 1)
+        ledger = archive.ledger(folder)
+        directory = archive.restore(ledger.log.directory, tmp_path)
+        assert (archive.debates(folder), ledger.log.commit) == (
+            [directory.name],
+            hub.github.tip("debate-reports"),
+        )
+    assert render(directory).outcome.verdict == ledger.verdict == "changes_requested"
 
 
 def test_a_newer_ledger_is_refused_and_kept(hub):

@@ -15,6 +15,7 @@ from pr_debate.report.sanitize import console
 from pr_debate.review.team import Layer
 from pr_debate.settings import key_name
 
+SARIF_NAME = "findings.sarif"
 SOURCE = "The Action's inputs"
 # Inputs that stand for the variable of the same name.
 MODEL_INPUTS = ("anthropic-api-key", "openai-api-key", "compatible-base-url", "compatible-api-key")
@@ -61,9 +62,8 @@ class Workflow:
         return f"{self.repository_url}/actions/runs/{self._environ.get('GITHUB_RUN_ID', '')}"
 
     @property
-    def graphql_url(self) -> str:
-        beside_rest = f"{self.variable('GITHUB_API_URL').rstrip('/').removesuffix('/v3')}/graphql"
-        return self._environ.get("GITHUB_GRAPHQL_URL") or beside_rest
+    def graphql_url(self) -> str | None:
+        return self._environ.get("GITHUB_GRAPHQL_URL")
 
     @property
     def settings(self) -> Layer:
@@ -91,7 +91,7 @@ class Workflow:
         text = "".join(f"{name}<<{end}\n{value}\n{end}\n" for name, value in outputs.items())
         self._append("GITHUB_OUTPUT", text.encode(errors="replace"))
 
-    def hand_over(self, directories: Sequence[Path], files: Mapping[str, str]) -> str:
+    def hand_over(self, directories: Sequence[Path], sarif: str) -> str:
         """Copies results into the workspace, and returns their folder's path from there.
 
         Only a relative path holds both in and out of the container. The folder is new, so that no link
@@ -102,8 +102,7 @@ class Workflow:
         folder.chmod(0o755)
         for directory in directories:
             shutil.copytree(directory, folder / directory.name)
-        for name, text in files.items():
-            (folder / name).write_text(text, encoding="utf-8")
+        (folder / SARIF_NAME).write_text(sarif, encoding="utf-8")
         if os.geteuid() == 0:  # or else the runner could not clean up
             owner = workspace.stat()
             for path in (folder, *folder.rglob("*")):

@@ -5,8 +5,10 @@ import re
 import zlib
 from urllib.parse import quote, unquote
 
+from pr_debate.github.types import MAX_BODY_CHARS
 from pr_debate.review.ledger import Ledger, read_ledger
 
+TEXT_CHARS = MAX_BODY_CHARS - 2_000  # the rest is for the marker
 LEDGER_CHARS = 32_000  # half a comment
 
 _MARKER = re.compile(r"<!-- pr-debate (\w+) ((?:\w+=\S+ )*)-->")

@@ -3,26 +3,30 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-from pr_debate.debate.engine.people import Action
 from pr_debate.debate.formats.topic import REVIEW_MODE
 from pr_debate.errors import UsageError
 from pr_debate.review.team import Team
 from pr_debate.settings import MAX_TOPIC_CHARS, Settings, key_name, nearest
 
 FORM = "/debate QUESTION [-m MODE] [-n AGENTS] [-r ROUNDS] [--review] [--step]"
+# What each verb takes and does. `F3` stands for a finding, and brackets for what may be left out.
+VERBS = {
+    "appeal": ("F3 ARGUMENT", "Gets a new ruling. A finding has one appeal until its code changes."),
+    "dismiss": ("F3 REASON", "Overrules a finding, or a standing question such as Q1."),
+    "continue": ("[NOTE]", "Goes on with a debate that waits, or that was cut short."),
+    "synthesize": ("[NOTE]", "Ends a waiting debate with a round on common ground."),
+    "conclude": ("[NOTE]", "Sends a waiting debate to the judge."),
+    "rule": ("RULING", "Rules, where a person is the judge."),
+}
+_VERB_ROWS = "\n".join(f"| `/debate {verb} {form}` | {does} |" for verb, (form, does) in VERBS.items())
 HELP = f"""\
 | Command | Does |
 |---|---|
 | `/debate` | Has the critics read the whole pull request again. Earlier rulings carry over. |
 | `{FORM}` | Debates a question, with the diff as evidence. |
-| `/debate appeal F3 ARGUMENT` | Gets a new ruling. A finding has one appeal until its code changes. |
-| `/debate dismiss F3 REASON` | Overrules a finding, or a standing question such as Q1. |
-| `/debate continue [NOTE]` | Goes on with a debate that waits, or that was cut short. |
-| `/debate synthesize [NOTE]` | Ends a waiting debate with a round on common ground. |
-| `/debate conclude [NOTE]` | Sends a waiting debate to the judge. |
-| `/debate rule RULING` | Rules, where a person is the judge. |
+{_VERB_ROWS}
 | `/debate help` | Shows this. |
 
 A question also takes `--judge human`, `--synthesis`, `--web`, `--no-web`, `--researchers N` and \
@@ -48,7 +52,7 @@ _VALUE = re.compile(
 _WHOLLY_QUOTED = re.compile(
     rf"[{_DOUBLE}]([^{_DOUBLE}]*)[{_DOUBLE}]|[{_SINGLE}]((?:[^{_SINGLE}]|\b[{_SINGLE}]\b)*)[{_SINGLE}]"
 )
-_VERB = re.compile(r"((?a:appeal|dismiss|continue|synthesi[sz]e|conclude|rule))(?:[:,.!]|(?=\s)|\Z)", re.I)
+_VERB = re.compile(rf"((?a:{'|'.join(VERBS)}|synthesise))(?:[:,.!]|(?=\s)|\Z)", re.I)
 _PLEA = re.compile(r"[`*#]*([FQ])0*(\d{1,6})\b[`*]*[:,.]?(?:\s+[-\u2013\u2014](?=\s))?(.*)", re.I | re.S)
 
 _SHORT = {"m": "mode", "n": "agents", "r": "rounds"}
@@ -60,7 +64,7 @@ _SWITCHES = ("review", "step", "synthesis", "web", "both-orders")
 
 @dataclass(frozen=True)
 class Command:
-    kind: Literal["review", "ask", "help", "appeal", "dismiss"] | Action
+    kind: str  # `review`, `ask`, `help` or one of VERBS
     text: str = ""  # the question, argument, reason, note or ruling
     finding: str = ""
     options: dict[str, Any] = field(default_factory=dict)
@@ -78,7 +82,7 @@ def parse(body: str) -> Command:
     if re.fullmatch(rf"[{_DASHES}]*help[.!?]?|[{_DASHES}]+h|\?", text.partition("\n")[0].strip(), re.I):
         return Command("help")
     if verb := _VERB.match(text):
-        return _instruction(verb[1].lower(), text[verb.end() :].strip())
+        return _instruction(verb[1].lower().replace("synthesise", "synthesize"), text[verb.end() :].strip())
     question, options = _split(text)
     return Command("ask" if question else "review", _unquoted(question), options=options)
 
@@ -114,16 +118,15 @@ def _spaced(body: str) -> str:
 
 
 def _instruction(verb: str, rest: str) -> Command:
-    if verb in ("appeal", "dismiss"):
+    form = VERBS[verb][0]
+    if form.startswith("F3"):
         plea = _PLEA.fullmatch(rest)
         if not plea or not (text := _unquoted(plea[3].strip())):
-            words = "ARGUMENT" if verb == "appeal" else "REASON"
-            raise UsageError(f"Name the finding and say why: `/debate {verb} F3 {words}`.")
-        return Command("appeal" if verb == "appeal" else "dismiss", text, plea[1].upper() + plea[2])
-    if verb == "rule" and not rest:
-        raise UsageError("Give the ruling: `/debate rule RULING`.")
-    actions: dict[str, Action] = {"continue": "continue", "conclude": "conclude", "rule": "rule"}
-    return Command(actions.get(verb, "synthesize"), _unquoted(rest))
+            raise UsageError(f"Name the finding and say why: `/debate {verb} {form}`.")
+        return Command(verb, text, plea[1].upper() + plea[2])
+    if not rest and not form.startswith("["):
+        raise UsageError(f"Give the {form.lower()}: `/debate {verb} {form}`.")
+    return Command(verb, _unquoted(rest))
 
 
 def _split(text: str) -> tuple[str, dict[str, Any]]:

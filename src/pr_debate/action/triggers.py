@@ -1,4 +1,4 @@
-"""Decides what an event calls for, from its payload and the inputs alone."""
+"""What an event calls for, from its payload and the inputs alone."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from pr_debate.github.commands import is_command
+from pr_debate.action.commands import is_command
+from pr_debate.action.workflow import AUDIT_INPUTS, SOURCE
 from pr_debate.github.types import Comment, PullRequest
-from pr_debate.github.workflow import AUDIT_INPUTS, SOURCE
 from pr_debate.settings import Table, Words, validate
 
 DEPENDABOT = "dependabot[bot]"
@@ -30,11 +30,24 @@ class Changed:
     pushed: bool
     restricted: bool  # GitHub may withhold the secrets and write access
 
+    @property
+    def number(self) -> int:
+        return self.pull.number
+
 
 @dataclass(frozen=True)
 class Commented:
     number: int
     comment: int
+
+
+@dataclass(frozen=True)
+class Dispatched:
+    """A manual run on an open pull request, whose result goes to its conversation."""
+
+    number: int
+    topic: str | None
+    own_options: bool  # the run has its own `mode`, `agents` or `rounds`
 
 
 def _number(text: Any) -> Any:
@@ -64,7 +77,7 @@ class Audit(Table):
 Trigger = Skip | Changed | Commented | Audit
 
 
-def decide(name: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) -> Trigger:
+def from_event(name: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) -> Trigger:
     if name in ("pull_request", "pull_request_target"):
         return _on_pull_request(payload)
     if name == "issue_comment":

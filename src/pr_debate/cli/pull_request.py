@@ -2,24 +2,27 @@
 
 import re
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from urllib.parse import urlsplit
 
+from pr_debate.action import markers
+from pr_debate.action.fetch import fetch_pull, fetch_source, fetch_team
+from pr_debate.action.pull import inline
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Source
+from pr_debate.cli.subject import Subject
 from pr_debate.debate.engine.events import Origin
 from pr_debate.errors import UsageError
-from pr_debate.github import inline, markers
 from pr_debate.github.api import GitHub
-from pr_debate.github.source import fetch_pull, fetch_source, fetch_team
-from pr_debate.github.transport import GitHubError, NotFound, Unavailable
+from pr_debate.github.connection import GitHubError, NotFound, Unavailable
 from pr_debate.github.types import MAX_BODY_CHARS
 from pr_debate.report import comments
-from pr_debate.review.plan import Job
+from pr_debate.review.request import FLAGS, ReviewRequest
 from pr_debate.review.runner import Result
-from pr_debate.review.team import Layer
 
 PUBLIC = "https://github.com"
 
@@ -28,7 +31,7 @@ _ADDRESS = re.compile(
     r"(?:/pull/(?P<number>[1-9]\d{0,8}))?(?:[/?#].*)?",
     re.IGNORECASE | re.ASCII,
 )
-_SSH = re.compile(r"(?:ssh://)?[\w-]+@([\w.-]+)(?::\d+/|[:/])(.*)")
+_SSH = re.compile(r"(?:ssh://)?[\w.-]+@([\w.-]+)(?::\d+/|[:/])(.*)")
 _MARKER_ROOM = 100
 
 
@@ -45,10 +48,6 @@ class _Place:
     def url(self) -> str:
         return f"{self.server}/{self.name}"
 
-    def client(self) -> GitHub:
-        graphql = f"{self.api_url.removesuffix('/v3')}/graphql"
-        return GitHub(self.name, api_url=self.api_url, graphql_url=graphql, token=self.token)
-
     @contextmanager
     def first_contact(self) -> Iterator[None]:
         """Nothing has been spent yet, so a refusal is bad input."""
@@ -61,57 +60,38 @@ class _Place:
             raise UsageError(f"{error} If it is private, {self.remedy}." if hidden else str(error)) from error
 
 
-@dataclass(frozen=True)
-class Opened:
-    job: Job
-    repo: Repository
-    number: int
-    _github: GitHub
-
-    def post(self, result: Result) -> str:
-        """Returns the comment's address. It carries no state of the bot's, and writes no check."""
-        outcome, key = result.outcome, secrets.token_hex(4)
-        limit = MAX_BODY_CHARS - _MARKER_ROOM
-        if outcome.state.started.gates:
-            unplaced, notices = self._post_inline(result, key)
-            text = comments.summary(outcome, report_url=None, unplaced=unplaced, notices=notices, limit=limit)
-        else:
-            text = comments.answer(outcome, report_url=None, limit=limit)
-        body, marker = markers.mark("posted", text, key=key), markers.opening("posted", key=key)
-        return self._github.create_comment(self.number, body, marker=marker).url
-
-    def _post_inline(self, result: Result, key: str) -> tuple[list[str], list[str]]:
-        findings, started = result.outcome.findings, result.outcome.state.started
-        fresh = [finding for finding in findings if finding.is_open]
-        try:
-            # Ids start afresh in each review from here, so only the code can match an earlier thread.
-            threads = [
-                inline.Placed(t.thread, "", t.code) for t in inline.own_threads(self._github, self.number)
-            ]
-            fresh = inline.unthreaded(findings, threads)
-            drafts = inline.draft(findings, fresh, started.settings.max_inline_comments, with_ids=False)
-            posted = inline.post(self._github, self.number, started.source.head or "", drafts, key)
-        except GitHubError as error:
-            return [finding.id for finding in fresh], [str(error)]
-        return [finding.id for finding in fresh if finding.id not in posted], []
+def _post(github: GitHub, number: int, result: Result) -> str:
+    """The comment carries no state of the bot's, and no check is written."""
+    outcome, key, limit = result.outcome, secrets.token_hex(4), MAX_BODY_CHARS - _MARKER_ROOM
+    if outcome.state.started.gates:
+        cap = outcome.state.settings.max_inline_comments
+        unplaced, notices = inline.publish(github, number, outcome, key, cap, reopened=None)
+        text = comments.summary(outcome, report_url=None, unplaced=unplaced, notices=notices, limit=limit)
+    else:
+        text = comments.answer(outcome, report_url=None, limit=limit)
+    body = markers.mark("posted", text, key=key)
+    return github.create_comment(number, body, marker=markers.opening("posted", key=key)).url
 
 
 @contextmanager
 def open_pull_request(
-    url: str, environ: Mapping[str, str], layers: Sequence[Layer], *, posting: bool = False
-) -> Iterator[Opened]:
+    request: ReviewRequest, environ: Mapping[str, str], *, posting: bool
+) -> Iterator[Subject]:
     """With `posting`, a missing token is refused now, before anything is spent."""
+    url = request.pr or ""
     place = _locate(url, environ)
     if not place.number:
         raise UsageError(f"{url!r} is no pull request. Give one such as {PUBLIC}/OWNER/NAME/pull/7.")
     if posting and not place.token:
         raise UsageError(f"Posting needs a token: {place.remedy}.")
-    github = place.client()
+    github = GitHub(place.name, api_url=place.api_url, token=place.token)
     with place.first_contact():
         pull = github.pull_request(place.number)
     with Repository.temporary(f"{place.url}.git", place.token) as repo:
-        team = fetch_team(repo, pull.repository.default_branch, layers)
-        yield Opened(fetch_pull(repo, pull, team, place.url), repo, pull.number, github)
+        team = fetch_team(repo, pull.repository.default_branch, [(request.settings, FLAGS)])
+        job = replace(fetch_pull(repo, pull, team, place.url), topic=request.topic)
+        reports = Path(team.settings.report_dir, f"pr-{pull.number}")
+        yield Subject(job, repo, reports, partial(_post, github, pull.number) if posting else None)
 
 
 @contextmanager
@@ -126,7 +106,7 @@ def open_origin(origin: Origin, source: Source, environ: Mapping[str, str]) -> I
 def check_access(url: str, environ: Mapping[str, str]) -> str:
     """What the token can do in a repository, which `url` names as a page or as a git remote."""
     place = _locate(url, environ)
-    github = place.client()
+    github = GitHub(place.name, api_url=place.api_url, token=place.token)
     with place.first_contact():
         github.repository()
         if not place.token:
@@ -162,7 +142,7 @@ def _server_of(url: str) -> str:
 
 
 def _token(server: str, environ: Mapping[str, str]) -> tuple[str, str]:
-    """The token that is meant for `server`, if any, and how to give one. An address alone earns none."""
+    """The token that is meant for `server`, if any, and how to give one. No other server is sent one."""
     host = urlsplit(server).netloc
     named = [
         _server_of(url) for name in ("GITHUB_SERVER_URL", "GITHUB_API_URL") if (url := environ.get(name))

@@ -1,14 +1,17 @@
-"""What all the work of one run shares, and what each piece of it comes to."""
+"""What all the work of one run shares."""
 
 import secrets
 import signal
+import tempfile
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from pr_debate.action.fetch import fetch_source, fetch_team
+from pr_debate.action.results import WorkResult
+from pr_debate.action.workflow import Workflow
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Change
 from pr_debate.debate.engine.events import Event, Started, Turn
@@ -16,42 +19,16 @@ from pr_debate.debate.engine.log import Log
 from pr_debate.debate.engine.people import Instruction
 from pr_debate.debate.engine.schedule import Task
 from pr_debate.debate.engine.state import State, fold
-from pr_debate.debate.outcome import Outcome
 from pr_debate.errors import DebateError
-from pr_debate.github import types
 from pr_debate.github.api import GitHub
-from pr_debate.github.source import fetch_source, fetch_team
-from pr_debate.github.workflow import Workflow
+from pr_debate.github.types import RepositoryInfo
 from pr_debate.report.sanitize import clip, link, markdown
 from pr_debate.review.runner import Result, Runner, render
 from pr_debate.review.team import Team
-from pr_debate.settings import Verdict
+from pr_debate.settings import Settings
 
 
-@dataclass(frozen=True)
-class Done:
-    """One piece of work. All of it may be published."""
-
-    verdict: Verdict | None  # None: it was refused, and nothing was spent
-    reason: str
-    text: str  # Markdown
-    code: int = 0  # the job's exit code
-    outcome: Outcome | None = None
-    directories: tuple[Path, ...] = ()
-    report_url: str | None = None
-    warnings: tuple[str, ...] = ()
-
-
-def debated(result: Result, text: str, code: int, url: str | None, warnings: Sequence[str]) -> Done:
-    outcome, directories = result.outcome, tuple(result.directories)
-    return Done(outcome.verdict, outcome.reason, text, code, outcome, directories, url, tuple(warnings))
-
-
-def skipped(reason: str) -> Done:
-    return Done("skipped", reason, f"## Skipped\n\n{markdown(reason)}")
-
-
-def failed(error: BaseException, workflow: Workflow, run_url: str | None = None) -> Done:
+def failed(error: BaseException, workflow: Workflow, run_url: str | None = None) -> WorkResult:
     """Whatever went wrong, as a result with a cause and a remedy."""
     if isinstance(error, KeyboardInterrupt):
         error = DebateError(f"The run was stopped by {str(error) or 'Ctrl-C'}. Run it again.")
@@ -65,7 +42,7 @@ def failed(error: BaseException, workflow: Workflow, run_url: str | None = None)
     reason, refused = clip(str(error), 4_000), error.exit_code != DebateError.exit_code
     text = f"## {'Not run' if refused else 'Incomplete'}\n\n{markdown(reason)}"
     text += f"\n\n{link('The run', run_url)}" if run_url else ""
-    return Done(None if refused else "incomplete", reason, text, error.exit_code)
+    return WorkResult(None if refused else "incomplete", reason, text, error.exit_code)
 
 
 class Signals:
@@ -102,17 +79,20 @@ class Signals:
 
 
 class Session:
-    def __init__(
-        self,
-        workflow: Workflow,
-        github: GitHub,
-        home: types.Repository,
-        repo: Repository,
-        scratch: Path,
-        signals: Signals,
-    ) -> None:
-        self.workflow, self.github, self.home, self.repo = workflow, github, home, repo
-        self.scratch, self.signals = scratch, signals
+    def __init__(self, workflow: Workflow, described: object, signals: Signals, stack: ExitStack) -> None:
+        """`described` is the repository as the event gives it, if it does."""
+        self.workflow, self.signals = workflow, signals
+        self.github = GitHub(
+            workflow.variable("GITHUB_REPOSITORY"),
+            api_url=workflow.variable("GITHUB_API_URL"),
+            graphql_url=workflow.graphql_url,
+            token=workflow.token,
+        )
+        self.home = RepositoryInfo.model_validate(described) if described else self.github.repository()
+        self.repo = stack.enter_context(
+            Repository.temporary(f"{workflow.repository_url}.git", workflow.token)
+        )
+        self.scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pr-debate-")))
         self.key = secrets.token_hex(4)
         self.cost = 0.0
 
@@ -120,12 +100,16 @@ class Session:
     def team(self) -> Team:
         return fetch_team(self.repo, self.home.default_branch, [self.workflow.settings])
 
+    @property
+    def settings(self) -> Settings:
+        return self.team.settings
+
     @cached_property
     def runner(self) -> Runner:
         environ, log = self.workflow.model_environ, self.workflow.log
         return Runner(self.team, environ, embedded_fallback=False, notify=log, observe=self._observe)
 
-    def failed(self, error: BaseException) -> Done:
+    def failed(self, error: BaseException) -> WorkResult:
         return failed(error, self.workflow, self.workflow.run_url)
 
     def running(self, what: str) -> str:
@@ -139,11 +123,13 @@ class Session:
 
         return self._debate(lambda: self.runner.start(started, change, parent), begun, 0.0)
 
-    def resume(self, directory: Path, word: Instruction | None = None) -> Result:
+    def resume(self, directory: Path, instruction: Instruction | None = None) -> Result:
         state = fold(Log(directory).read())
         fetch_source(self.repo, state.started.source)
         return self._debate(
-            lambda: self.runner.resume(directory, self.repo, word), lambda: directory, state.usage.cost_usd
+            lambda: self.runner.resume(directory, self.repo, instruction),
+            lambda: directory,
+            state.usage.cost_usd,
         )
 
     def _debate(self, run: Callable[[], Result], begun: Callable[[], Path | None], spent: float) -> Result:

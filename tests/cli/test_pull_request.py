@@ -1,7 +1,8 @@
 import pytest
 
+from pr_debate.cli import pull_request
 from pr_debate.errors import UsageError
-from pr_debate.github import laptop
+from pr_debate.review.request import ReviewRequest
 from tests.standins.github import GitHubServer
 from tests.standins.seats import TITLE, UNSAFE_LINE
 
@@ -38,12 +39,14 @@ def test_posting_writes_no_check_and_no_state_and_repeats_no_inline_comment(gith
 def test_a_missing_token_is_named_before_anything_is_spent(github):
     environ = {"GITHUB_API_URL": github.api_url}
     with pytest.raises(UsageError, match="needs a token: set GITHUB_TOKEN"):
-        laptop.open_pull_request(github.page, environ, [], posting=True).__enter__()
-    assert "no token" in laptop.check_access(f"{github.repository_url}.git", environ)
+        pull_request.open_pull_request(ReviewRequest(pr=github.page), environ, posting=True).__enter__()
+    assert "no token" in pull_request.check_access(f"{github.repository_url}.git", environ)
     github.private = True
     with pytest.raises(UsageError, match="If it is private, set GITHUB_SERVER_URL"):
-        laptop.check_access(github.repository_url, {"GITHUB_TOKEN": github.token})
-    assert "maintainer" in laptop.check_access(github.repository_url, environ | {"GH_TOKEN": github.token})
+        pull_request.check_access(github.repository_url, {"GITHUB_TOKEN": github.token})
+    assert "maintainer" in pull_request.check_access(
+        github.repository_url, environ | {"GH_TOKEN": github.token}
+    )
 
 
 @pytest.mark.parametrize(
@@ -67,7 +70,7 @@ def test_a_missing_token_is_named_before_anything_is_spent(github):
     ],
 )
 def test_a_token_goes_only_to_the_server_that_it_is_meant_for(url, environ, api_url, token):
-    place = laptop._locate(url, TOKENS | environ)
+    place = pull_request._locate(url, TOKENS | environ)
     assert (place.name, place.api_url, place.token) == ("a/b", api_url, token)
 
 
@@ -76,4 +79,4 @@ def test_a_token_goes_only_to_the_server_that_it_is_meant_for(url, environ, api_
 )
 def test_what_is_no_pull_request_is_refused(url):
     with pytest.raises(UsageError, match="OWNER/NAME/pull/7"):
-        laptop.open_pull_request(url, {}, []).__enter__()
+        pull_request.open_pull_request(ReviewRequest(pr=url), {}, posting=False).__enter__()

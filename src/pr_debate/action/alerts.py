@@ -4,9 +4,9 @@ import hashlib
 import json
 from typing import Any
 
+from pr_debate.action.session import Session
+from pr_debate.action.triggers import Audit
 from pr_debate.debate.outcome import Outcome
-from pr_debate.github.events import Audit
-from pr_debate.github.session import Session
 from pr_debate.report.sarif import sarif
 
 _NARROWING_INPUTS = ("ignore", "focus", "mode")

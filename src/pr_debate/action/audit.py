@@ -4,6 +4,12 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
+from pr_debate.action import alerts, markers
+from pr_debate.action.fetch import fetch_pull
+from pr_debate.action.reports import Reports
+from pr_debate.action.results import WorkResult, debated, exit_code
+from pr_debate.action.session import Session
+from pr_debate.action.triggers import Audit
 from pr_debate.change import load
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.patterns import matches
@@ -11,15 +17,7 @@ from pr_debate.debate.engine.events import Origin, Started
 from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.outcome import Outcome
 from pr_debate.errors import DebateError, UsageError
-from pr_debate.github import alerts, markers
-from pr_debate.github.conversation import ANSWER_CHARS
-from pr_debate.github.events import Audit
-from pr_debate.github.gate import exit_code
-from pr_debate.github.publish import undelivered
-from pr_debate.github.session import Done, Session, debated
-from pr_debate.github.source import fetch_pull
-from pr_debate.github.store import Store
-from pr_debate.github.transport import Forbidden, GitHubError
+from pr_debate.github.connection import Forbidden, GitHubError
 from pr_debate.github.types import PullRequest
 from pr_debate.report import comments, wording
 from pr_debate.report.sanitize import clip, code, link, markdown
@@ -35,43 +33,40 @@ def is_guarded(session: Session, audit: Audit) -> bool:
     return not (session.home.private or audit.publish_security_findings)
 
 
-def run(session: Session, audit: Audit, pull: PullRequest | None) -> Done:
+def run(session: Session, audit: Audit, pull: PullRequest | None) -> WorkResult:
     job, named = _job(session, audit, pull)
     at_tip = named.startswith(("refs/heads/", "refs/tags/"))
     ref = named if at_tip else f"refs/heads/{session.home.default_branch}"
-    started, store = session.runner.plan(job), Store(session, pull)
-    guarded = is_guarded(session, audit) and _looks_for_defects(started)
+    started, reports = session.runner.plan(job), Reports(session, pull)
+    guarded = is_guarded(session, audit) and (started.gates or started.format.shape == "issue list")
     if guarded:
         _require_code_scanning(session, started, ref)
-    prepared = store.prepare(started)
-    result = store.run(started, job.change, prepared)
+    prepared = reports.prepare(started)
+    result = reports.run(started, job.change, prepared)
     outcome = result.outcome
     if guarded and _security_claims(outcome):
-        done = _withheld(session, outcome)
+        work = _withheld(session, outcome)
     else:
-        with suppress(DebateError):  # the commit meets the same fault, and tells
-            result = result if prepared else store.rename_if_taken(result)
-        done = _published(session, store, result)
+        with suppress(DebateError):  # a lasting fault is reported when the report is saved
+            result = result if prepared else reports.rename_if_taken(result)
+        work = _published(session, reports, result)
     if guarded:
         try:
             alerts.upload(session, audit, outcome, ref, at_tip=at_tip)
         except GitHubError as error:
-            return undelivered(replace(done, text=f"{done.text}\n\n{markdown(str(error))}"), error)
-    return done
+            return replace(work, text=f"{work.text}\n\n{markdown(str(error))}").undelivered(error)
+    return work
 
 
-def open_issue(session: Session, audit: Audit, done: Done) -> Done:
+def open_issue(session: Session, audit: Audit, work: WorkResult) -> WorkResult:
     subject = audit.topic or audit.range or ", ".join(audit.paths) or f"pull request {audit.pr}"
     title = f"pr-debate: {clip(' '.join(subject.replace('@', '').split()), 200)}"
-    body, marker = (
-        markers.mark("audit", done.text, key=session.key),
-        markers.opening("audit", key=session.key),
-    )
+    body = markers.mark("audit", work.text, key=session.key)
     try:
-        issue = session.github.create_issue(title, body, marker=marker)
+        issue = session.github.create_issue(title, body, marker=markers.opening("audit", key=session.key))
     except GitHubError as error:
-        return undelivered(done, error)
-    return replace(done, text=f"{done.text}\n\n{link('This result is also in an issue', issue.url)}.")
+        return work.undelivered(error)
+    return replace(work, text=f"{work.text}\n\n{link('This result is also in an issue', issue.url)}.")
 
 
 def _job(session: Session, audit: Audit, pull: PullRequest | None) -> tuple[Job, str]:
@@ -100,8 +95,7 @@ def _job(session: Session, audit: Audit, pull: PullRequest | None) -> tuple[Job,
             )
         job = replace(job, change=replace(job.change, files=files))
     # With no pull request in its origin, since nobody can answer an audit with `/debate`.
-    job = replace(job, topic=audit.topic, origin=Origin(url=url), standing=())
-    return job, ref
+    return replace(job, topic=audit.topic, origin=Origin(url=url), standing=()), ref
 
 
 def _fetch(repo: Repository, revision: str, here: str) -> tuple[str, str]:
@@ -115,10 +109,6 @@ def _fetch(repo: Repository, revision: str, here: str) -> tuple[str, str]:
     if not (commit := repo.lookup(found + steps)):
         raise UsageError(f"The repository has no {revision!r}. Give a branch, a tag or a full commit id.")
     return commit, "" if steps else found
-
-
-def _looks_for_defects(started: Started) -> bool:
-    return started.gates or started.format.shape == "issue list"
 
 
 def _require_code_scanning(session: Session, started: Started, ref: str) -> None:
@@ -147,23 +137,22 @@ def _security_claims(outcome: Outcome) -> list[Finding]:
     ]
 
 
-def _published(session: Session, store: Store, result: Result) -> Done:
+def _published(session: Session, reports: Reports, result: Result) -> WorkResult:
     outcome = result.outcome
-    stored, warnings = store.save(result)
-    url, notices = store.url(stored), list(warnings)
+    stored, warnings = reports.save(result)
+    url, notices = reports.url(stored), list(warnings)
     if stored and (outcome.wait or outcome.state.failures or outcome.status == "in progress"):
         notices.append(f"To go on, check out the report and run `pr-debate resume {stored.directory}`.")
+    limit = markers.TEXT_CHARS
     if outcome.state.started.gates:
         unplaced = [finding.id for finding in outcome.findings if finding.is_open]
-        text = comments.summary(
-            outcome, report_url=url, unplaced=unplaced, notices=notices, limit=ANSWER_CHARS
-        )
+        text = comments.summary(outcome, report_url=url, unplaced=unplaced, notices=notices, limit=limit)
     else:
-        text = comments.answer(outcome, report_url=url, notices=notices, limit=ANSWER_CHARS)
-    return debated(result, text, exit_code(outcome, session.team.settings), url, warnings)
+        text = comments.answer(outcome, report_url=url, notices=notices, limit=limit)
+    return debated(result, text, exit_code(outcome, session.settings), url, warnings)
 
 
-def _withheld(session: Session, outcome: Outcome) -> Done:
+def _withheld(session: Session, outcome: Outcome) -> WorkResult:
     """Any document or argument may tell of a security finding, so only the other findings' titles show."""
     secret = _security_claims(outcome)
     places = {(f.place.path, f.place.line) for f in secret}
@@ -184,5 +173,5 @@ def _withheld(session: Session, outcome: Outcome) -> Done:
         "\n".join(lines),
     )
     public = replace(outcome, findings=shown, unverified=(), summary=None)
-    status = exit_code(outcome, session.team.settings)
-    return Done(outcome.verdict, outcome.reason, "\n\n".join(filter(None, blocks)), status, public)
+    status = exit_code(outcome, session.settings)
+    return WorkResult(outcome.verdict, outcome.reason, "\n\n".join(filter(None, blocks)), status, public)

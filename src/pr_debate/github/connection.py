@@ -1,12 +1,10 @@
 """Sends requests to GitHub: bounded retries, rate limits, and refusals turned into errors with a remedy."""
 
-import itertools
-import json
 import random
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -44,7 +42,6 @@ class Forbidden(GitHubError):
     def __init__(self, doing: str, reason: str, permission: str) -> None:
         remedy = next(text for words, text in _FORBIDDEN_REMEDIES.items() if re.search(words, reason))
         super().__init__(doing, reason, remedy.format(permission))
-        self.permission = permission
 
 
 class NotFound(GitHubError):
@@ -53,10 +50,6 @@ class NotFound(GitHubError):
 
 class Rejected(GitHubError):
     """GitHub refused the request's content, so sending it again would not help."""
-
-
-class RateLimited(GitHubError):
-    """A rate limit lasts longer than we wait."""
 
 
 class Unavailable(GitHubError):
@@ -72,19 +65,14 @@ class Call:
     doing: str
     permission: str
     body: Mapping[str, Any] | None = None
-    query: Mapping[str, Any] | None = None
+    query: dict[str, Any] | None = None
 
 
-@dataclass(frozen=True)
-class _Reply:
+@dataclass
+class _Fault(Exception):
     status: int  # 0: no usable answer arrived
-    headers: Mapping[str, str]
-    data: Any = None
-    reason: str = ""
-
-    @property
-    def ok(self) -> bool:
-        return 200 <= self.status < 300
+    reason: str
+    headers: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def in_doubt(self) -> bool:
@@ -109,7 +97,7 @@ class _Reply:
         return 60
 
 
-class Transport:
+class Connection:
     """For one thread at a time: PyGithub keeps a request's state on its connection."""
 
     def __init__(self, api_url: str, graphql_url: str, token: str, sleep: Callable[[float], None]) -> None:
@@ -123,50 +111,63 @@ class Transport:
         self._sleep = sleep
         self._waited = 0.0
 
-    def send(self, call: Call) -> Any:
-        """Sends a call that does no harm if it arrives twice."""
-        return self._retry(self._rest, call).data
+    def send(self, call: Call, find: Callable[[], Any] | None = None) -> Any:
+        """For a call that must arrive only once, `find` returns what a lost attempt made, if anything."""
+        return self._retry(call, lambda: _request(self._rest, call), find)
 
-    def create(self, call: Call, find: Callable[[], Any]) -> Any:
-        """Sends a call that must arrive once. While that is in doubt, `find` returns what it made, if any."""
-        return self._retry(self._rest, call, find).data
-
-    def pages(self, call: Call, key: str | None = None) -> Iterator[Any]:
+    def pages(self, call: Call, key: str = "items") -> list[Any]:
         """The items of a list, which `key` names where GitHub wraps it in an object."""
-        for page in itertools.count(1):
-            query = {**(call.query or {}), "per_page": PAGE_SIZE, "page": page}
-            reply = self._retry(self._rest, replace(call, query=query))
-            yield from reply.data[key] if key else reply.data
-            if 'rel="next"' not in reply.headers.get("link", ""):
-                return
+        from github.PaginatedList import PaginatedList
+
+        def read() -> list[Any]:
+            query = {**(call.query or {}), "per_page": PAGE_SIZE}
+            plain: Any = lambda requester, headers, item: dict(item)  # noqa: E731 - stands in for a class
+            return list(PaginatedList(plain, self._rest, call.path, query, list_item=key))
+
+        return list(self._retry(call, read))
 
     def graphql(self, query: str, variables: Mapping[str, Any], doing: str, permission: str) -> Any:
         """Runs a query, or a mutation that does no harm if it arrives twice."""
         call = Call("POST", self._graphql_path, doing, permission, {"query": query, "variables": variables})
-        return self._retry(self._graphql, call).data["data"]
+        return self._retry(call, lambda: _request(self._graphql, call))["data"]
 
     def back_off(self, attempt: int) -> None:
         """Waits a random, growing time, so that runs which collided do not collide again."""
         self._sleep(min(8, 2**attempt) * random.uniform(0.25, 0.75))
 
-    def _retry(self, requester: "Requester", call: Call, find: Callable[[], Any] = lambda: None) -> _Reply:
+    def _retry(self, call: Call, request: Callable[[], Any], find: Callable[[], Any] | None = None) -> Any:
         for attempt in range(ATTEMPTS):
-            reply = _exchange(requester, call)
-            if reply.ok:
-                return reply
-            if reply.rate_limited:
-                seconds = reply.limit_seconds
+            try:
+                return self._attempt(request)
+            except _Fault as error:
+                fault = error
+            if fault.rate_limited:
+                seconds = fault.limit_seconds
                 if attempt == ATTEMPTS - 1 or self._waited + seconds > MAX_WAIT_SECONDS:
                     break
                 self._waited += seconds
                 self._sleep(seconds)
-            elif reply.in_doubt:
+            elif fault.in_doubt:
                 self.back_off(attempt)  # before looking, because a write takes a moment to show
-                if (made := find()) is not None:
-                    return _Reply(200, {}, made)
+                if find and (made := find()):
+                    return made
             else:
                 break
-        raise _error(call, reply)
+        raise _error(call, fault)
+
+    def _attempt(self, request: Callable[[], Any]) -> Any:
+        from github import GithubException
+
+        try:
+            return request()
+        except GithubException as error:
+            raise _Fault(error.status, _reason(error.data, error.status), error.headers or {}) from error
+        except OSError as error:  # the base of every error of `requests`
+            raise _Fault(0, f"no answer from {self._rest.hostname} ({type(error).__name__})") from error
+        except ValueError as error:
+            raise _Fault(0, f"the answer from {self._rest.hostname} is not GitHub's JSON") from error
+        except (RuntimeError, AssertionError) as error:  # an address that PyGithub will not follow
+            raise _Fault(301, str(error)) from error
 
 
 def _requester(url: str, token: str) -> "Requester":
@@ -187,47 +188,40 @@ def _requester(url: str, token: str) -> "Requester":
     ).requester
 
 
-def _exchange(requester: "Requester", call: Call) -> _Reply:
-    accept = {"Accept": "application/vnd.github+json"}
-    try:
-        status, headers, text = requester.requestJson(
-            call.method, call.path, dict(call.query or {}), accept, call.body
-        )
-    except OSError as error:  # the base of every error of `requests`
-        return _Reply(0, {}, reason=f"no answer from {requester.hostname} ({type(error).__name__})")
-    except RuntimeError as error:  # a redirect that PyGithub will not follow
-        return _Reply(301, {}, reason=str(error))
-    try:
-        data = json.loads(text)
-    except ValueError:
-        data = None
-    if status < 300 and not isinstance(data, dict | list):
-        return _Reply(0, headers, reason=f"the answer from {requester.hostname} is not GitHub's JSON")
-    problem = data if isinstance(data, dict) else {}
+def _request(requester: "Requester", call: Call) -> Any:
+    _, data = requester.requestJsonAndCheck(call.method, call.path, call.query, input=call.body)
+    # PyGithub takes these for successes: text that is no JSON, a redirect, and a failure of GraphQL.
+    fields = data if isinstance(data, dict) else {}
+    if data is None or isinstance(fields.get("data"), str):
+        raise ValueError("no JSON")
+    if fields.get("message") == "Moved Permanently":
+        raise _Fault(307, fields["message"])
+    if errors := fields.get("errors"):
+        kind = errors[0].get("type")  # none for a timeout, or a fault of GitHub's own
+        raise _Fault(_GRAPHQL_STATUS.get(kind, 422) if kind else 502, _reason(data, 200))
+    return data
+
+
+def _reason(data: Any, status: int) -> str:
+    problem = data or {}
     errors = problem.get("errors") or []
     errors = errors if isinstance(errors, list) else [errors]
-    if status == 200 and errors:  # GraphQL's way to fail; with no type, a timeout or a fault of its own
-        kind = errors[0].get("type")
-        status = _GRAPHQL_STATUS.get(kind, 422) if kind else 502
-    if status < 300:
-        return _Reply(status, headers, data)
     words = [problem.get("message"), *(e.get("message", e) if isinstance(e, dict) else e for e in errors)]
-    reason = "; ".join(" ".join(str(word).split()) for word in words if word)
-    return _Reply(status, headers, reason=reason[:500] or f"HTTP {status}")
+    return "; ".join(" ".join(str(word).split()) for word in words if word)[:500] or f"HTTP {status}"
 
 
-def _error(call: Call, reply: _Reply) -> GitHubError:
-    doing, reason = call.doing, reply.reason
-    if reply.rate_limited:
-        return RateLimited(doing, reason, f"Run again in {reply.limit_seconds // 60 + 1:.0f} min")
-    if reply.in_doubt:
+def _error(call: Call, fault: _Fault) -> GitHubError:
+    doing, reason = call.doing, fault.reason
+    if fault.rate_limited:
+        return GitHubError(doing, reason, f"Run again in {fault.limit_seconds // 60 + 1:.0f} min")
+    if fault.in_doubt:
         return Unavailable(doing, reason, "Check the API's address and GitHub's status, then run again")
-    if reply.status < 400:
+    if fault.status < 400:
         return GitHubError(doing, reason, "The repository or the API has moved; use its present address")
-    if reply.status == 401:
+    if fault.status == 401:
         return GitHubError(doing, reason, "Give a GitHub token that is valid and has not expired")
-    if reply.status == 403:
+    if fault.status == 403:
         return Forbidden(doing, reason, call.permission)
-    if reply.status in (404, 410):
+    if fault.status in (404, 410):
         return NotFound(doing, reason, f"Check that it exists and that the token has `{call.permission}`")
     return Rejected(doing, reason, "Mend what GitHub names, then run again")

@@ -1,0 +1,1 @@
+"""The GitHub Action: an event in; comments, reviews, checks and reports out."""

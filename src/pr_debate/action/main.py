@@ -1,0 +1,81 @@
+"""The container's entry point: wires one run, and tells the runner what came of it."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+
+from pr_debate import redact
+from pr_debate.action import audit
+from pr_debate.action.pull.work import run_on_pull
+from pr_debate.action.results import WorkResult, skipped
+from pr_debate.action.session import Session, Signals, failed
+from pr_debate.action.triggers import Audit, Changed, Commented, Dispatched, Skip, from_event
+from pr_debate.action.workflow import SARIF_NAME, Workflow
+from pr_debate.errors import DebateError
+from pr_debate.report.result import as_json
+from pr_debate.report.sarif import sarif
+
+
+def main(environ: Mapping[str, str]) -> int:
+    redact.protect(environ)
+    workflow, results, session = Workflow(environ), list[WorkResult](), None
+    with ExitStack() as stack:
+        signals = stack.enter_context(Signals().caught())
+        try:
+            payload = workflow.payload()
+            trigger = from_event(workflow.variable("GITHUB_EVENT_NAME"), payload, workflow.inputs)
+            if isinstance(trigger, Skip):
+                results.append(skipped(trigger.reason))
+            else:
+                session = Session(workflow, payload.get("repository"), signals, stack)
+                for work in _work(session, trigger):  # one by one, so that a failure loses no earlier result
+                    results.append(work)
+        except (Exception, KeyboardInterrupt) as error:
+            results.append(failed(error, workflow))
+        try:
+            _tell(workflow, results or [skipped("The run was stopped.")], session.cost if session else 0.0)
+        except (OSError, DebateError) as error:
+            results.append(failed(error, workflow))
+            workflow.annotate("error", results[-1].reason)
+    return next((work.code for work in results if work.code), 0)
+
+
+def _work(session: Session, trigger: Changed | Commented | Audit) -> Iterator[WorkResult]:
+    if not isinstance(trigger, Audit):
+        yield from run_on_pull(session, trigger)
+        return
+    pull = session.github.pull_request(trigger.pr) if trigger.pr else None
+    in_the_open = trigger.topic or not audit.is_guarded(session, trigger)
+    if pull and pull.state == "open" and not trigger.paths and in_the_open:
+        own_options = bool(session.workflow.inputs.keys() & {"mode", "agents", "rounds"})
+        results = run_on_pull(session, Dispatched(pull.number, trigger.topic, own_options))
+    else:
+        results = iter([audit.run(session, trigger, pull)])
+    asked = next(results)
+    yield audit.open_issue(session, trigger, asked) if trigger.issue and asked.verdict else asked
+    yield from results
+
+
+def _tell(workflow: Workflow, results: Sequence[WorkResult], cost: float) -> None:
+    for work in results:
+        message = f"{work.verdict}: {work.reason}" if work.verdict else work.reason
+        gaps = work.outcome.gaps[:5] if work.outcome else ()
+        workflow.annotate("error" if work.code else "notice", " ".join((message, *gaps)))
+        for warning in work.warnings:
+            workflow.annotate("warning", warning)
+    workflow.summarise("\n\n---\n\n".join(work.text for work in results))
+    main = max(reversed(results), key=_weight)
+    outputs = {"verdict": main.verdict or "", "findings": "[]", "report-dir": "", "sarif": ""}
+    if main.outcome:
+        folder = workflow.hand_over(main.directories, json.dumps(sarif(main.outcome)))
+        outputs["findings"] = json.dumps(as_json(main.outcome, None)["findings"]).replace("##[", "#\\u0023[")
+        outputs["sarif"] = f"{folder}/{SARIF_NAME}"
+        outputs["report-dir"] = f"{folder}/{main.directories[0].name}" if main.directories else ""
+    workflow.set_outputs(outputs | {"report-url": main.report_url or "", "cost": f"{cost:.4f}"})
+
+
+def _weight(work: WorkResult) -> int:
+    """The outputs tell of the latest review or failure, or else of the latest answer."""
+    if work.outcome:
+        return 2 if work.outcome.state.started.gates else 1
+    return 2 if work.code else 0

@@ -1,0 +1,1 @@
+"""One run on a pull request: read its state, decide, act, publish."""

@@ -1,0 +1,74 @@
+"""What a run should do on a pull request. Nothing here reads or writes anything."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pr_debate.action.commands import Command
+from pr_debate.action.pull.state import PullState
+from pr_debate.action.triggers import Changed, Commented, Dispatched
+from pr_debate.github.types import Comment, PullRequest
+from pr_debate.review.ledger import Ledger
+from pr_debate.settings import Settings
+
+
+@dataclass(frozen=True)
+class Review:
+    """Bring the review up to date."""
+
+    pushed: bool = False
+    may_resume: bool = True
+    waivable: bool = True  # nobody asked for it, so the settings may skip it
+    required: bool = True  # if it cannot even start, that fails the check
+
+
+# A comment stands for carrying out its command.
+Work = Review | Command | Comment | Literal["acknowledge", "close abandoned", "end lapsed exemption"]
+
+
+def decide(state: PullState, trigger: Changed | Commented | Dispatched) -> list[Work]:
+    """GitHub drops queued runs, so each run also does what those would have done."""
+    if isinstance(trigger, Changed):
+        return [Review(pushed=trigger.pushed), "acknowledge", "close abandoned", *state.commands]
+    owed = state.pull.state == "open" and _owes_review(state)
+    work: list[Work] = []
+    if isinstance(trigger, Dispatched) and trigger.topic:
+        work.append(Command("ask", trigger.topic))
+        if trigger.own_options:  # they must not shape the review that gates, or anyone's command
+            return work
+    elif isinstance(trigger, Dispatched):
+        work.append(Review(waivable=False, required=owed))
+        owed = False
+    work += ["acknowledge", "close abandoned"]
+    if owed:
+        work.append(Review(pushed=True, may_resume=False))
+    elif state.pull.state == "open" and state.check and state.check.conclusion == "neutral":
+        work.append("end lapsed exemption")
+    return [*work, *state.commands]
+
+
+def _owes_review(state: PullState) -> bool:
+    """A new head alone is no proof: the workflow may pass over pushes, by its filters or `[skip ci]`."""
+    fields, pull, check = state.summary.fields, state.pull, state.check
+    if "follows" not in fields or "seen" not in fields:
+        return False
+    head, _, base = fields["seen"].partition("/")
+    if base != pull.base_ref:  # a verdict on the old base must not stand
+        return not check or check.conclusion != "neutral"
+    return head != pull.head_sha and not check and (state.dropped_run or "stale" in fields)
+
+
+def exemption(pull: PullRequest, settings: Settings) -> str | None:
+    """Why the settings let it merge with no review."""
+    labels = {label.casefold() for label in settings.skip_labels}
+    if label := next((label for label in pull.labels if label.casefold() in labels), None):
+        return f"The label `{label}` exempts this pull request from review (`skip-labels`)."
+    if pull.author.casefold() in {author.casefold().removeprefix("@") for author in settings.skip_authors}:
+        return f"Pull requests by `{pull.author}` are exempt from review (`skip-authors`)."
+    return None
+
+
+def should_resume(ledger: Ledger, head: str, review: Review) -> bool:
+    """Whether the review of the pull request as it stands goes on, or is only shown again."""
+    # A report's own commit must not start the work that commits the next one.
+    own_push = review.pushed and ledger.of.head != head
+    return bool(ledger.gaps) and not ledger.waiting and review.may_resume and not own_push

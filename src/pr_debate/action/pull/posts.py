@@ -1,0 +1,106 @@
+"""Writes the bot's comments on a pull request: its one summary, and one reply to each command."""
+
+from pr_debate.action import markers
+from pr_debate.action.pull.state import OwnPost, PullState, last_answered, own_posts
+from pr_debate.github.api import GitHub
+from pr_debate.review.ledger import Ledger, Stored
+
+_ABANDONED = "## No result\n\nThe run was stopped before it had a result. {}"
+
+
+class Posts:
+    """`run` signs this run's "running" notices. `follows` says that the workflow reviews pushes here."""
+
+    def __init__(self, github: GitHub, state: PullState, run: str, follows: bool) -> None:
+        self._github, self._number, self._run, self._follows = github, state.pull.number, run, follows
+        self._summary, self._replies, self._packed = state.summary, dict(state.replies), state.packed_ledger
+
+    def remember(self, ledger: Ledger) -> None:
+        """From now on, whatever the summary says, it carries this ledger."""
+        self._packed = markers.pack(ledger)
+
+    def shows(self, ledger: Ledger) -> bool:
+        """Whether the summary is this ledger's result, as the bot wrote it."""
+        intact = self._packed is not None or "ledger" not in self._summary.fields
+        return intact and self._summary.fields.get("shows") == str(ledger.serial)
+
+    @property
+    def summary_chars(self) -> int:
+        return markers.TEXT_CHARS - len(self._packed or "")
+
+    @property
+    def summary_url(self) -> str | None:
+        return self._summary.comment.url if self._summary.comment else None
+
+    def show(
+        self, text: str, seen: str | None, *, running: bool = False, stale: bool = False, shows: int = 0
+    ) -> None:
+        """Writes the summary. `shows` is the serial of the ledger whose result `text` is."""
+        body = markers.mark(
+            "summary",
+            text,
+            running=self._run if running else None,
+            stale=stale,
+            seen=seen,
+            follows=self._follows,
+            shows=shows,
+            answered=last_answered(self._summary, self._replies),
+            ledger=self._packed,
+        )
+        self._summary = self._write("summary", self._summary, body)
+
+    def taken_over(self) -> bool:
+        """Whether another run has written the summary since this one did."""
+        return self._summary_now().fields != self._summary.fields
+
+    def note_answered(self) -> None:
+        """Records the latest reply in the summary too, so that deleting replies brings no command back."""
+        fields = {**self._summary.fields, "answered": str(last_answered(self._summary, self._replies))}
+        if not self._summary.comment or fields == self._summary.fields:
+            return
+        now = self._summary_now()
+        # An edit makes the whole comment the bot's own, so one that someone else has edited is left alone.
+        if now.comment and now.fields == self._summary.fields and self._github.is_authors_own(now.comment):
+            text = now.comment.body.partition("\n")[2]
+            self._github.edit_comment(now.comment.id, markers.mark("summary", text, **fields))
+            self._summary = OwnPost(now.comment, fields)
+
+    def reply(self, to: str, text: str, *, running: bool = False, **fields: str) -> None:
+        """Posts or edits the one reply to a command."""
+        body = markers.mark("reply", text, to=to, running=self._run if running else None, **fields)
+        self._replies[to] = self._write("reply", self._replies.get(to, OwnPost()), body, to=to)
+
+    def unfinished(self) -> list[tuple[str, Stored]]:
+        """The questions that can go on, each with its status."""
+        latest = {r.fields["directory"]: r for r in self._replies.values() if "directory" in r.fields}
+        return [
+            (reply.fields["status"], Stored.model_validate(reply.fields))
+            for reply in latest.values()
+            if "status" in reply.fields and reply.comment and self._github.is_authors_own(reply.comment)
+        ]
+
+    def close_abandoned(self) -> str | None:
+        """Replaces the notices of a run that was killed, and returns the summary's new text, if any.
+
+        Runs on one pull request take turns, so another run's notice is never a live one.
+        """
+        for to, reply in list(self._replies.items()):
+            if reply.fields.get("running", self._run) != self._run:
+                self.reply(to, _ABANDONED.format("Post the command again."))
+        if self._summary.fields.get("running", self._run) == self._run:
+            return None
+        text = _ABANDONED.format("Run the job again, or comment `/debate`.")
+        self.show(text, self._summary.fields.get("seen"))
+        return text
+
+    def _summary_now(self) -> OwnPost:
+        summaries = own_posts(self._github, self._github.comments(self._number), "summary")
+        return summaries[-1] if summaries else OwnPost()
+
+    def _write(self, kind: str, earlier: OwnPost, body: str, **identity: str) -> OwnPost:
+        comment = self._github.edit_comment(earlier.comment.id, body) if earlier.comment else None
+        if not comment:
+            comment = self._github.create_comment(
+                self._number, body, marker=markers.opening(kind, **identity)
+            )
+        return OwnPost(comment, markers.read(kind, body) or {})

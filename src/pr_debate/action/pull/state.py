@@ -1,0 +1,76 @@
+"""Reads what a run must know of a pull request, before anything is decided."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+from pr_debate.action import markers
+from pr_debate.action.commands import is_command
+from pr_debate.action.pull.gate import Gate
+from pr_debate.github.api import GitHub
+from pr_debate.github.connection import GitHubError
+from pr_debate.github.types import Check, Comment, PullRequest
+
+# How long before the bot's first post a command can have been waiting for it. Older ones were not for it.
+_QUEUE_TIME = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class OwnPost:
+    """A comment of the bot's, with the fields of its marker."""
+
+    comment: Comment | None = None
+    fields: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class PullState:
+    pull: PullRequest
+    summary: OwnPost
+    replies: Mapping[str, OwnPost]  # by the id of the command
+    packed_ledger: str | None  # the summary's, unless someone else has edited that
+    commands: tuple[Comment, ...]  # those that await a reply, oldest first
+    check: Check | None  # the latest on the head
+    dropped_run: bool  # the head has no check, but a job that was cancelled
+
+
+def read(github: GitHub, pull: PullRequest, trigger: int | None = None) -> PullState:
+    """`trigger` is the comment that started this run."""
+    comments = github.comments(pull.number)
+    summaries, replies = own_posts(github, comments, "summary"), own_posts(github, comments, "reply")
+    summary = summaries[-1] if summaries else OwnPost()
+    by_command = {reply.fields.get("to", ""): reply for reply in replies}
+    packed = summary.fields.get("ledger")
+    if packed and summary.comment and not github.is_authors_own(summary.comment):
+        packed = None
+
+    posted = [post.comment.created_at for post in (*summaries, *replies) if post.comment]
+    since = min(posted, default=datetime.now(UTC)) - _QUEUE_TIME
+    answered, access = last_answered(summary, by_command), cache(github.access)
+    commands = tuple(
+        comment
+        for comment in comments
+        if is_command(comment.body) and not comment.is_bot and str(comment.id) not in by_command
+        if comment.id == trigger or (comment.id > answered and comment.created_at >= since)
+        if access(comment.author) in ("admin", "write") and github.is_authors_own(comment)
+    )
+
+    check, dropped = None, False
+    with suppress(GitHubError):  # a token that cannot read checks can still review
+        check = Gate(github, pull).latest()
+        if not check and "follows" in summary.fields:
+            dropped = github.has_cancelled_job(pull.head_sha)
+    return PullState(pull, summary, by_command, packed, commands, check, dropped)
+
+
+def own_posts(github: GitHub, comments: Sequence[Comment], kind: str) -> list[OwnPost]:
+    marked = ((comment, markers.read(kind, comment.body)) for comment in comments)
+    return [OwnPost(c, fields) for c, fields in marked if fields is not None and c.author == github.login]
+
+
+def last_answered(summary: OwnPost, replies: Mapping[str, OwnPost]) -> int:
+    """The id of the latest command that has had its reply. They are answered in order."""
+    names = (*replies, summary.fields.get("answered", ""))
+    return max((int(name) for name in names if name.isdecimal()), default=0)

@@ -1,0 +1,145 @@
+"""Does what `decide` lists."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from pr_debate.action.commands import Command
+from pr_debate.action.pull.decide import Review, Work, decide, exemption
+from pr_debate.action.pull.gate import Gate
+from pr_debate.action.pull.posts import Posts
+from pr_debate.action.pull.publish import CannotComment, Publisher
+from pr_debate.action.pull.replies import Replies
+from pr_debate.action.pull.reviews import Reviews
+from pr_debate.action.pull.state import PullState, read
+from pr_debate.action.reports import Reports
+from pr_debate.action.results import WorkResult, skipped
+from pr_debate.action.session import Session
+from pr_debate.action.triggers import Changed, Commented, Dispatched
+from pr_debate.errors import DebateError, UsageError
+from pr_debate.github.connection import GitHubError
+from pr_debate.github.types import Check, Comment, PullRequest
+from pr_debate.models import lineup
+from pr_debate.models.endpoints import MissingKeys
+
+_ASK_A_MAINTAINER = "A maintainer's `/debate` comment will review it."
+
+
+def run_on_pull(session: Session, trigger: Changed | Commented | Dispatched) -> Iterator[WorkResult]:
+    github = session.github
+    cause = trigger.comment if isinstance(trigger, Commented) else None
+    changed = trigger if isinstance(trigger, Changed) else None
+    if changed and changed.restricted and (lack := _lack_of_keys(session, changed.pull)):
+        yield skipped(f"This run, for a fork or Dependabot, lacks a key. {_ASK_A_MAINTAINER} ({lack})")
+        return
+    try:
+        state = read(github, github.pull_request(trigger.number), cause)
+    except GitHubError as error:
+        if not changed:
+            raise
+        failure = session.failed(error)
+        with suppress(GitHubError):
+            Gate(github, changed.pull).fail(failure.text)
+        yield failure
+        return
+
+    worker = _Worker(session, state, changed)
+    for work in decide(state, trigger):
+        if isinstance(work, Comment):
+            if session.signals.received:
+                return
+            if worker.is_overtaken():
+                state = read(github, github.pull_request(trigger.number), cause)
+                worker = _Worker(session, state, changed)
+            if work.id not in (comment.id for comment in state.commands):
+                continue
+        if not (result := worker.do(work)):
+            continue
+        # Another command's bad usage does not fail this job.
+        slip = isinstance(work, Comment) and work.id != cause and result.code == UsageError.exit_code
+        yield replace(result, code=0) if slip else result
+        if changed and changed.restricted and isinstance(work, Review) and result.verdict == "skipped":
+            return
+    if cause and not state.commands:
+        yield skipped("The command has its answer already, or its author lacks write access.")
+
+
+def _lack_of_keys(session: Session, pull: PullRequest) -> str | None:
+    try:
+        if not exemption(pull, session.settings):
+            lineup.choose(session.settings, session.workflow.model_environ, embedded_fallback=False)
+    except MissingKeys as error:
+        return str(error)
+    return None
+
+
+class _Worker:
+    """Acts on one state of the pull request."""
+
+    def __init__(self, session: Session, state: PullState, changed: Changed | None) -> None:
+        self._session, self._state, self._pull = session, state, state.pull
+        self._gate = Gate(session.github, state.pull)
+        self._restricted = bool(changed and changed.restricted)
+        follows = not changed.restricted if changed else "follows" in state.summary.fields
+        posts = Posts(session.github, state, session.key, follows)
+        reports = Reports(session, state.pull, self._gate)
+        self._publisher = Publisher(session, state.pull, posts, self._gate, reports)
+        self._reviews = Reviews(session, state, self._publisher, reports)
+        self._replies = Replies(session, state.pull, posts, self._reviews, reports)
+
+    def is_overtaken(self) -> bool:
+        return self._publisher.is_overtaken()
+
+    def do(self, work: Work) -> WorkResult | None:
+        match work:
+            case Review():
+                return self._review(work)
+            case Command():
+                return self._replies.carry_out(work, f"run-{self._session.key}")
+            case Comment():
+                return self._replies.answer(work)
+            case "acknowledge":
+                for comment in self._state.commands:
+                    with suppress(GitHubError):
+                        self._session.github.react(comment.id, "eyes")
+            case "close abandoned":
+                with suppress(GitHubError):  # the next run tries again
+                    self._publisher.close_abandoned()
+            case "end lapsed exemption":
+                with suppress(DebateError):  # a command reports the same fault in its reply
+                    self._end_lapsed_exemption()
+        return None
+
+    def _review(self, review: Review) -> WorkResult:
+        try:
+            if review.waivable and (waived := self._waive()):
+                return waived
+            if not self._restricted and self._state.summary.fields.get("seen") != self._gate.seen:
+                lineup.preload(self._session.settings, self._session.workflow.model_environ)
+            return self._reviews.update(review)
+        except (Exception, KeyboardInterrupt) as error:
+            if self._restricted and isinstance(error, CannotComment):
+                return skipped(f"This run's token is read-only. {_ASK_A_MAINTAINER} ({error})")
+            result = self._session.failed(error)
+            return self._publisher.fail(result) if review.required else result
+
+    def _waive(self) -> WorkResult | None:
+        settings = self._session.settings
+        if self._pull.state != "open":
+            return skipped("The pull request is closed.")
+        if reason := exemption(self._pull, settings):
+            result = skipped(reason)
+            try:
+                self._gate.finish(Check(title="Exempt", summary=result.text, conclusion="neutral"))
+            except GitHubError as error:
+                return replace(result, warnings=(str(error),))
+            return result
+        if self._pull.draft and settings.skip_drafts:  # no check, or it could merge unread once it is ready
+            return skipped("A draft is not reviewed until it is ready (`skip-drafts`).")
+        return None
+
+    def _end_lapsed_exemption(self) -> None:
+        """The run for a removed label may have been dropped in favour of this one."""
+        check = self._gate.latest()
+        if check and check.conclusion == "neutral" and not exemption(self._pull, self._session.settings):
+            self._gate.fail("The pull request is no longer exempt. Comment `/debate` to review it.")

@@ -1,0 +1,134 @@
+"""Runs debates in a scratch folder, and commits their reports where the settings say."""
+
+import posixpath
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import quote
+
+from pr_debate.action.pull.gate import Gate
+from pr_debate.action.session import Session
+from pr_debate.change.types import Change
+from pr_debate.debate.engine.events import Started
+from pr_debate.debate.engine.log import Log
+from pr_debate.errors import UsageError
+from pr_debate.github.connection import GitHubError
+from pr_debate.github.types import PullRequest
+from pr_debate.review.archive import LEDGER_NAME, Archive, folder_of
+from pr_debate.review.ledger import Ledger, Stored
+from pr_debate.review.runner import Result
+
+
+class Reports:
+    """Of one pull request, or with none, of audits. `gate` follows commits on the pull request's branch."""
+
+    def __init__(self, session: Session, pull: PullRequest | None, gate: Gate | None = None) -> None:
+        self._session, self._pull, self._gate = session, pull, gate
+
+    @property
+    def folder(self) -> str:
+        return folder_of(self._session.settings.report_dir, self._pull.number if self._pull else None)
+
+    @property
+    def _carried(self) -> Gate | None:
+        """The gate, if reports go to the pull request's own branch and so move its head."""
+        return self._gate if self._session.settings.commit_to == "pull-request" else None
+
+    @property
+    def _branch(self) -> str:
+        return self._pull.head_ref if self._pull and self._carried else self._session.settings.report_branch
+
+    @property
+    def _obstacle(self) -> str | None:
+        pull = self._pull
+        if self._session.settings.commit_to == "none":
+            return "`commit-to` is `none`"
+        if pull and self._carried and (pull.fork or pull.state != "open"):
+            return "`commit-to` is `pull-request`, and this pull request takes no commit from here"
+        if pull and not (self._carried or pull.fork) and pull.head_ref == self._branch:
+            return "the report branch is this pull request's own"
+        return None
+
+    def url(self, stored: Stored | None) -> str | None:
+        base = self._session.workflow.repository_url
+        return f"{base}/tree/{stored.commit}/{quote(stored.directory)}" if stored else None
+
+    @cached_property
+    def archive(self) -> Archive | None:
+        """The report branch. A pull request's own files are never read as state."""
+        return None if self._obstacle or self._carried else Archive.fetch(self._session.repo, self._branch)
+
+    def restore(self, stored: Stored) -> Path | None:
+        repo = self._session.repo
+        if not (repo.has(stored.commit) or repo.try_fetch(stored.commit)):
+            return None
+        return Archive(repo, stored.commit).restore(stored.directory, self._local)
+
+    @cached_property
+    def _local(self) -> Path:
+        folder, gate = self.folder, self._carried
+        archive = Archive(self._session.repo, gate.heads[0]) if gate else self.archive
+        self._reserve(archive.debates(folder) if archive else [])
+        return self._session.scratch
+
+    def _reserve(self, names: Sequence[str]) -> None:
+        """Makes empty directories, so that no new debate takes the name of a stored one."""
+        for name in names[-50:]:
+            (self._session.scratch / name).mkdir(exist_ok=True)
+
+    def prepare(self, started: Started) -> Path | None:
+        """Stores the first line of a debate that will wait for a person, to prove that it can be kept."""
+        if not started.settings.step and all(seat.model for seat in started.cast):
+            return None
+        problem = "This debate waits for a person between runs, so its log must be stored"
+        remedy = "Set `commit-to: branch`, or debate without `step` and a human judge."
+        if self._obstacle:
+            raise UsageError(f"{problem}, but {self._obstacle}. {remedy}")
+        log = Log.create(self._local)
+        log.append(started)
+        try:
+            self._commit([log.directory], None)
+        except GitHubError as error:
+            raise UsageError(f"{problem}. {error}") from error
+        return log.directory
+
+    def run(self, started: Started, change: Change, prepared: Path | None = None) -> Result:
+        if prepared:
+            return self._session.resume(prepared)
+        return self._session.start(started, change, self._local)
+
+    def save(self, result: Result, ledger: Ledger | None = None) -> tuple[Stored | None, list[str]]:
+        """Where the debate now is, and what a reader must be told. A failure here costs no result."""
+        if self._session.settings.commit_to == "none":
+            return None, []
+        if self._obstacle:
+            return None, [f"The report was not committed: {self._obstacle}."]
+        try:
+            return self._commit(result.directories, ledger)
+        except GitHubError as error:
+            return None, [f"The report was not committed. {error}"]
+
+    def rename_if_taken(self, result: Result) -> Result:
+        """Audits share a folder and do not take turns, so another may have begun in the same second."""
+        latest = None if self._obstacle else Archive.fetch(self._session.repo, self._branch)
+        if not latest or result.directory.name not in (taken := latest.debates(self.folder)):
+            return result
+        self._reserve(taken)
+        return Result(result.outcome, result.directory.replace(Log.create(self._local).directory))
+
+    def _commit(self, directories: Sequence[Path], ledger: Ledger | None) -> tuple[Stored, list[str]]:
+        def place(*names: str) -> str:
+            return posixpath.normpath(posixpath.join(self.folder, *names))
+
+        files = {
+            place(directory.name, file.name): file.read_text(encoding="utf-8")
+            for directory in directories
+            for file in sorted(directory.glob("*"))
+        }
+        stored, gate = Stored(commit="", directory=place(directories[0].name)), self._carried
+        if ledger and not gate:
+            text = ledger.model_copy(update={"log": stored}).model_dump_json(indent=1, exclude_none=True)
+            files[place(LEDGER_NAME)] = text + "\n"
+        message, parent = f"Record the debate {stored.directory}", gate.head if gate else None
+        commit = self._session.github.commit_files(self._branch, files, message, parent=parent)
+        return Stored(commit=commit, directory=stored.directory), gate.move_to(commit) if gate else []

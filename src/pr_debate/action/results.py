@@ -1,0 +1,48 @@
+"""What one piece of a run's work came to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pr_debate.debate.outcome import EXIT_CODES, Outcome
+from pr_debate.errors import DebateError
+from pr_debate.report.sanitize import markdown
+from pr_debate.review.runner import Result
+from pr_debate.settings import Settings, Verdict
+
+
+@dataclass(frozen=True)
+class WorkResult:
+    """All of it may be published."""
+
+    verdict: Verdict | None  # None: it was refused, and nothing was spent
+    reason: str
+    text: str  # Markdown
+    code: int = 0  # the job's exit code
+    outcome: Outcome | None = None
+    directories: tuple[Path, ...] = ()
+    report_url: str | None = None
+    warnings: tuple[str, ...] = ()
+
+    def undelivered(self, error: DebateError) -> "WorkResult":
+        """The job fails, and its summary holds the result."""
+        return replace(self, code=self.code or DebateError.exit_code, warnings=(*self.warnings, str(error)))
+
+
+def debated(result: Result, text: str, code: int, url: str | None, warnings: Sequence[str]) -> WorkResult:
+    outcome, directories = result.outcome, tuple(result.directories)
+    return WorkResult(outcome.verdict, outcome.reason, text, code, outcome, directories, url, tuple(warnings))
+
+
+def skipped(reason: str) -> WorkResult:
+    return WorkResult("skipped", reason, f"## Skipped\n\n{markdown(reason)}")
+
+
+def exit_code(outcome: Outcome, settings: Settings, *, unchecked: bool = False) -> int:
+    """With `unchecked`, no check run holds the verdict of a review, so the job must."""
+    failing = set(settings.fail_on)
+    if unchecked:
+        failing |= {"changes_requested", "needs_human", "incomplete"}
+    if outcome.verdict in failing:
+        return outcome.exit_code or 1
+    return EXIT_CODES["incomplete"] if outcome.gaps and "incomplete" in failing else 0
