@@ -6,15 +6,8 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    model_validator,
-)
+import pydantic
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from pr_debate.errors import UsageError
 from pr_debate.text import decode_text
@@ -119,7 +112,7 @@ def nearest(name: str, known: Iterable[str]) -> str:
 class Table(BaseModel):
     """A table that a person types. Keys may use `-` or `_`; an unknown key names the nearest one."""
 
-    model_config = ConfigDict(
+    model_config = pydantic.ConfigDict(
         frozen=True,
         extra="forbid",
         alias_generator=key_name,
@@ -128,7 +121,7 @@ class Table(BaseModel):
         allow_inf_nan=False,
     )
 
-    @model_validator(mode="before")
+    @pydantic.model_validator(mode="before")
     @classmethod
     def _read_keys(cls, data: Any) -> Any:
         if not isinstance(data, Mapping):
@@ -246,13 +239,9 @@ class Settings(Table):
 
     def override(self, values: Mapping[str, Any], source: str) -> Self:
         """These settings under `values`, where an empty value means "not set"."""
-        given = {key: value for key, value in values.items() if not _is_empty(value)}
+        given = {key: value for key, value in values.items() if value is not None and str(value).strip()}
         layer = validate(type(self), given, source)
         return self.model_copy(update={name: getattr(layer, name) for name in layer.model_fields_set})
-
-
-def _is_empty(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and not value.strip())
 
 
 def json_schema() -> dict[str, Any]:
@@ -274,7 +263,7 @@ def validate(model: type[T], data: Mapping[str, Any], source: str) -> T:
     """Validates typed data; the error names `source` and each wrong key."""
     try:
         return model.model_validate(data)
-    except ValidationError as error:
+    except pydantic.ValidationError as error:
         problems = []
         for problem in error.errors():
             key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in problem["loc"]).lstrip(".")

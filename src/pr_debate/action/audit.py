@@ -1,10 +1,13 @@
 """Manual and scheduled debates: over a range of commits, over files, or on a topic. None writes the gate."""
 
+import hashlib
+import json
 import re
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
-from pr_debate.action import alerts, markers
+from pr_debate.action import markers
 from pr_debate.action.fetch import fetch_pull
 from pr_debate.action.reports import Reports
 from pr_debate.action.results import WorkResult, debated, exit_code
@@ -21,9 +24,11 @@ from pr_debate.github.connection import Forbidden, GitHubError
 from pr_debate.github.types import PullRequest
 from pr_debate.report import comments, wording
 from pr_debate.report.sanitize import clip, code, link, markdown
+from pr_debate.report.sarif import sarif
 from pr_debate.review.plan import Job
 from pr_debate.review.runner import Result
 
+_NARROWING_INPUTS = ("ignore", "focus", "mode")
 _OPT_IN = "set `publish-security-findings: true`"
 _PUBLIC = "On a public repository, an audit's security findings go to code scanning and nowhere else"
 
@@ -52,7 +57,7 @@ def run(session: Session, audit: Audit, pull: PullRequest | None) -> WorkResult:
         work = _published(session, reports, result)
     if guarded:
         try:
-            alerts.upload(session, audit, outcome, ref, at_tip=at_tip)
+            _upload_alerts(session, audit, outcome, ref, at_tip=at_tip)
         except GitHubError as error:
             return replace(work, text=f"{work.text}\n\n{markdown(str(error))}").undelivered(error)
     return work
@@ -122,6 +127,41 @@ def _require_code_scanning(session: Session, started: Started, ref: str) -> None
         session.github.require_sarif_upload(started.source.head or "", ref)
     except Forbidden as error:
         raise UsageError(f"{_PUBLIC}. {error} Or {_OPT_IN}.") from error
+
+
+def _upload_alerts(session: Session, audit: Audit, outcome: Outcome, ref: str, *, at_tip: bool) -> None:
+    """An upload closes its category's other alerts. `at_tip`: the commit read is the one that `ref` names."""
+    commit, document = outcome.state.started.source.head or "", sarif(outcome)
+    run, category = document["runs"][0], _category(session, audit, outcome, at_tip)
+    partial = f"{category}/partial-"
+
+    def send(name: str, results: list[Any]) -> None:
+        named = run | {"results": results, "automationDetails": {"id": f"{name}/"}}
+        session.github.upload_sarif(commit, ref, json.dumps(document | {"runs": [named]}))
+
+    if outcome.gaps or outcome.state.small:
+        # A category for this run alone, or the next audit that is cut short would close these alerts.
+        if run["results"]:
+            send(partial + session.key, run["results"])
+        return
+    send(category, run["results"])
+    for name in session.github.categories_with_alerts(run["tool"]["driver"]["name"], ref):
+        if name.startswith(partial):
+            send(name, [])
+
+
+def _category(session: Session, audit: Audit, outcome: Outcome, at_tip: bool) -> str:
+    """Two audits share one only if the later reads all that the earlier did, as it now stands."""
+    source = outcome.state.started.source
+    scope = (
+        audit.model_dump(include={"pr", "range", "paths", "topic"}),
+        [session.workflow.inputs.get(name) for name in _NARROWING_INPUTS],
+        # `main~20..main` means other commits each week.
+        source.base if audit.range else None,
+        # An old commit's alerts are filed under the default branch, but say nothing of its present code.
+        None if at_tip or audit.pr else source.head,
+    )
+    return f"pr-debate/{hashlib.sha256(json.dumps(scope).encode()).hexdigest()[:12]}"
 
 
 def _security_claims(outcome: Outcome) -> list[Finding]:

@@ -27,10 +27,8 @@ _SUMMARY_BYTES = 2**20
 class Workflow:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
-        given = (
-            (name.removeprefix("INPUT_"), text) for name, text in environ.items() if name[:6] == "INPUT_"
-        )
-        self.inputs = {key_name(name): text.strip() for name, text in given if text.strip()}
+        given = {name: text.strip() for name, text in environ.items() if name.startswith("INPUT_")}
+        self.inputs = {key_name(name.removeprefix("INPUT_")): text for name, text in given.items() if text}
 
     def variable(self, name: str) -> str:
         if not (value := self._environ.get(name)):

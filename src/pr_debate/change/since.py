@@ -68,10 +68,8 @@ class _Versions:
             _edits(file): file for file in rest if file.hunks and file.base_path not in self.base.entries
         }
         for file in files:
-            if file.path not in partners and (
-                old := by_source.get(file.base_path) or by_edits.get(_edits(file))
-            ):
-                partners[file.path] = old
+            if old := by_source.get(file.base_path) or by_edits.get(_edits(file)):
+                partners.setdefault(file.path, old)
         return partners
 
     def changed(self, old: FileDiff, file: FileDiff) -> FileDiff | None:

@@ -1,13 +1,8 @@
 """The commands and their options. Values are checked by the settings model, as all settings are."""
 
+import argparse
 import os
-from argparse import (
-    ArgumentParser,
-    ArgumentTypeError,
-    BooleanOptionalAction,
-    Namespace,
-    RawDescriptionHelpFormatter,
-)
+from argparse import ArgumentParser, Namespace
 from functools import cache
 from typing import Any
 
@@ -30,7 +25,7 @@ def readable(argument: str) -> str:
 def _named(argument: str) -> str:
     """An unset shell variable must not select the default change, which may be empty and so pass."""
     if not argument.strip():
-        raise ArgumentTypeError("it is empty; give a value, or drop the option")
+        raise argparse.ArgumentTypeError("it is empty; give a value, or drop the option")
     return argument
 
 
@@ -50,7 +45,7 @@ def parser() -> ArgumentParser:
         description="Puts a change or a decision on trial: critics accuse, a refuter answers, "
         "and a judge\nof another model family rules.",
         epilog=_EXIT_CODES,
-        formatter_class=RawDescriptionHelpFormatter,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     top.add_argument("--version", action="version", version=f"pr-debate {__version__}")
@@ -123,7 +118,7 @@ def _change(sub: ArgumentParser) -> None:
 
 
 def _debate(sub: ArgumentParser) -> None:
-    group = sub.add_argument_group("the debate")
+    group, on_or_off = sub.add_argument_group("the debate"), argparse.BooleanOptionalAction
     _setting(group, "-m", "--mode", metavar="NAME", help="the format; see `pr-debate formats`")
     _setting(group, "-n", "--agents", metavar="2-5", help="how many debaters (default: 3)")
     _setting(group, "-r", "--rounds", metavar="1-10", help="the most rounds (default: the format's)")
@@ -132,8 +127,8 @@ def _debate(sub: ArgumentParser) -> None:
     _setting(group, "--review", action="store_true", help="run a critic debate over the decision")
     _setting(group, "--step", action="store_true", help="wait for you after each round")
     _setting(group, "--synthesis", action="store_true", help="end with a round on common ground")
-    _setting(group, "--web", action=BooleanOptionalAction, help="search the web (default: for open topics)")
-    _setting(group, "--both-orders", action=BooleanOptionalAction, help="judge two sides twice (default)")
+    _setting(group, "--web", action=on_or_off, help="search the web (default: for open topics)")
+    _setting(group, "--both-orders", action=on_or_off, help="judge two sides twice (default)")
     for flag, name, metavar, what in (
         ("--option", "options", "NAME", "an option to choose among"),
         ("--archetype", "archetypes", "NAME", "a debater's archetype, in seat order"),

@@ -33,7 +33,7 @@ def review(args: Namespace) -> int:
             job = interview.confirm(job, runner, request.settings.keys(), progress.console)
         if job.topic is None and "review" in request.settings:
             progress.notify("--review examines the decision on a topic, so it adds nothing to a review.")
-        with progress.live():
+        with progress.spinner:
             started = runner.plan(job)
             reports = from_here(subject.reports)
             keep_out = not reports.exists() and job.team.settings.report_dir == Settings().report_dir
@@ -82,7 +82,8 @@ def resume(args: Namespace) -> int:
     if args.note and not args.action:
         raise UsageError("--note goes with --continue, --synthesize or --conclude. Add one.")
     instruction = Instruction(args.action, args.note, PERSON) if args.action else None
-    instruction = instruction if args.rule is None else Instruction("rule", args.rule, PERSON)
+    if args.rule is not None:
+        instruction = Instruction("rule", args.rule, PERSON)
     with ExitStack() as stack:
         repo = stack.enter_context(request.repository(directory))
         runner = _runner(request.team(repo), progress)
@@ -90,7 +91,7 @@ def resume(args: Namespace) -> int:
             from pr_debate.cli.pull_request import open_origin
 
             repo = stack.enter_context(open_origin(started.origin, started.source, os.environ))
-        with progress.live():
+        with progress.spinner:
             done = runner.resume(directory, repo, instruction)
         return print_result(_attend(args, runner, done, repo, progress), as_json=args.json)
 
@@ -126,7 +127,7 @@ def _attend(
         if instruction is None:
             break
         try:
-            with progress.live():
+            with progress.spinner:
                 done = runner.resume(done.directory, repo, instruction)
         except Misheard as error:
             progress.notify(str(error))

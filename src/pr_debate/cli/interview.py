@@ -80,12 +80,9 @@ def direct(outcome: Outcome, by: str, console: Console) -> Instruction | None:
 
 def _ask(console: Console, question: str, shown: object, read: Callable[[str], T]) -> T:
     default = sanitize.console(f" [{shown or 'none'}]")
+    prompt = Text.assemble((sanitize.console(question), "bold"), (default, "cyan"), ": ")
     while True:
         try:
-            return read(
-                console.input(
-                    Text.assemble((sanitize.console(question), "bold"), (default, "cyan"), ": ")
-                ).strip()
-            )
+            return read(console.input(prompt).strip())
         except UsageError as error:
             console.print(Text(sanitize.console(str(error)), style="red"))

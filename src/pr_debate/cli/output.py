@@ -3,8 +3,6 @@
 import io
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -77,14 +75,9 @@ class Progress:
 
     def __init__(self) -> None:
         self.console = Screen(stderr=True, highlight=False)
-        self._status = self.console.status("Reading the evidence")
+        self.spinner = self.console.status("Reading the evidence")
         self._speaking: dict[Key, str] = {}
         self._limits: set[str] = set()
-
-    @contextmanager
-    def live(self) -> Iterator[None]:
-        with self._status:
-            yield
 
     def notify(self, message: str) -> None:
         self.console.print(Text(sanitize.console(message), style="dim"), soft_wrap=True)
@@ -100,4 +93,4 @@ class Progress:
             self._limits.add(event.cause)
         if isinstance(event, Turn | Failed):
             self._speaking.pop(event.key, None)
-        self._status.update(Text(", ".join(dict.fromkeys(self._speaking.values())) or "Working"))
+        self.spinner.update(Text(", ".join(dict.fromkeys(self._speaking.values())) or "Working"))

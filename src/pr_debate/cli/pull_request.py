@@ -49,10 +49,10 @@ class _Place:
         return f"{self.server}/{self.name}"
 
     @contextmanager
-    def first_contact(self) -> Iterator[None]:
+    def first_contact(self) -> Iterator[GitHub]:
         """Nothing has been spent yet, so a refusal is bad input."""
         try:
-            yield
+            yield GitHub(self.name, api_url=self.api_url, token=self.token)
         except Unavailable:
             raise
         except GitHubError as error:
@@ -84,8 +84,7 @@ def open_pull_request(
         raise UsageError(f"{url!r} is no pull request. Give one such as {PUBLIC}/OWNER/NAME/pull/7.")
     if posting and not place.token:
         raise UsageError(f"Posting needs a token: {place.remedy}.")
-    github = GitHub(place.name, api_url=place.api_url, token=place.token)
-    with place.first_contact():
+    with place.first_contact() as github:
         pull = github.pull_request(place.number)
     with Repository.temporary(f"{place.url}.git", place.token) as repo:
         team = fetch_team(repo, pull.repository.default_branch, [(request.settings, FLAGS)])
@@ -106,8 +105,7 @@ def open_origin(origin: Origin, source: Source, environ: Mapping[str, str]) -> I
 def check_access(url: str, environ: Mapping[str, str]) -> str:
     """What the token can do in a repository, which `url` names as a page or as a git remote."""
     place = _locate(url, environ)
-    github = GitHub(place.name, api_url=place.api_url, token=place.token)
-    with place.first_contact():
+    with place.first_contact() as github:
         github.repository()
         if not place.token:
             return f"{place.name} is public and can be read with no token. To post, {place.remedy}."

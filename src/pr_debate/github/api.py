@@ -10,8 +10,9 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from pydantic import ValidationError
@@ -19,16 +20,7 @@ from pydantic import ValidationError
 from pr_debate.errors import UsageError
 from pr_debate.github.connection import Call, Connection, Forbidden, GitHubError, NotFound, Rejected
 from pr_debate.github.gitdata import Branch
-from pr_debate.github.types import (
-    Access,
-    Check,
-    Comment,
-    InlineComment,
-    Issue,
-    PullRequest,
-    RepositoryInfo,
-    Thread,
-)
+from pr_debate.github.types import Check, Comment, InlineComment, Post, PullRequest, RepositoryInfo, Thread
 from pr_debate.record import Record
 
 MAX_CHECK_BYTES = 65_535
@@ -68,9 +60,8 @@ class GitHub:
         if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", repository, re.ASCII):
             raise UsageError(f"{repository!r} is not a GitHub repository. Write it as OWNER/NAME.")
         self._name = repository
-        self._root = f"/repos/{repository}"
         graphql_url = graphql_url or f"{api_url.rstrip('/').removesuffix('/v3')}/graphql"
-        self._connection = Connection(api_url, graphql_url, token, sleep)
+        self._connection = Connection(repository, api_url, graphql_url, token, sleep)
 
     @cached_property
     def login(self) -> str:
@@ -88,18 +79,18 @@ class GitHub:
         data = self._send("GET", f"/pulls/{number}", f"read pull request {self._name}#{number}", _READ)
         return _parse(PullRequest, data)
 
-    def access(self, login: str) -> Access:
-        """A user's permission. GitHub counts `maintain` as `write` and `triage` as `read`."""
+    def access(self, login: str) -> str:
+        """`admin`, `write`, `read` or `none`. GitHub counts `maintain` as `write` and `triage` as `read`."""
         path = f"/collaborators/{quote(login, safe='')}/permission"
         try:
             data = self._send("GET", path, f"read the access of {login}", "metadata: read")
         except NotFound:
             return "none"
-        return cast(Access, data["permission"])
+        return str(data["permission"])
 
     def comments(self, number: int) -> list[Comment]:
         """A pull request's conversation, oldest first."""
-        return [_parse(Comment, comment) for comment in self._list(f"issues/{number}/comments", "comments")]
+        return [_parse(Comment, comment) for comment in self._list(f"/issues/{number}/comments", "comments")]
 
     def is_authors_own(self, comment: Comment) -> bool:
         """Whether its author wrote its present text. Anyone with write access can edit any comment."""
@@ -113,8 +104,8 @@ class GitHub:
         return editor is None or _login(editor) == comment.author
 
     def create_comment(self, number: int, body: str, *, marker: str) -> Comment:
-        path = f"issues/{number}/comments"
-        call = Call("POST", f"{self._root}/{path}", "post a comment", _WRITE, {"body": body})
+        path = f"/issues/{number}/comments"
+        call = Call("POST", path, "post a comment", _WRITE, {"body": body})
         return _parse(Comment, self._post(call, [marker], lambda: self._list(path, "comments")))
 
     def edit_comment(self, comment_id: int, body: str) -> Comment | None:
@@ -139,7 +130,7 @@ class GitHub:
         One bad anchor fails a whole review, and GitHub does not say which. So a refused batch is halved,
         and the halves that pass arrive as reviews of their own.
         """
-        path = f"pulls/{number}/reviews"
+        path = f"/pulls/{number}/reviews"
         batches = [list(comments)] if comments else []
         dropped: list[InlineComment] = []
         for attempt in range(MAX_REVIEW_ATTEMPTS):
@@ -149,7 +140,7 @@ class GitHub:
             part = f"\n<!-- part {attempt} -->" if attempt else ""
             review = {"commit_id": commit, "event": "COMMENT", "body": body + part}
             request = review | {"comments": [_inline(comment) for comment in batch]}
-            call = Call("POST", f"{self._root}/{path}", "post a review", _WRITE, request)
+            call = Call("POST", path, "post a review", _WRITE, request)
             try:
                 self._post(call, [marker, part], lambda: self._list(path, "reviews"))
                 body = f"{marker}\nThe review continues."
@@ -182,7 +173,7 @@ class GitHub:
         """Returns the run's id. Of a commit's runs with one name, the newest counts."""
         key = f"{check.pull or ''}/{uuid.uuid4().hex}"
         body = {"name": name, "head_sha": commit, "external_id": key} | _check(check)
-        call = Call("POST", f"{self._root}/check-runs", "write the check run", "checks: write", body)
+        call = Call("POST", "/check-runs", "write the check run", "checks: write", body)
 
         def find() -> Any:
             return next((run for run in self._check_runs(name, commit) if run["external_id"] == key), None)
@@ -198,14 +189,12 @@ class GitHub:
         return any(run["conclusion"] == "cancelled" for run in self._check_runs(None, commit))
 
     def update_check(self, check_id: int, check: Check) -> None:
-        path = f"/check-runs/{check_id}"
-        self._send("PATCH", path, "write the check run", "checks: write", _check(check))
+        self._send("PATCH", f"/check-runs/{check_id}", "write the check run", "checks: write", _check(check))
 
-    def create_issue(self, title: str, body: str, *, marker: str) -> Issue:
-        path = f"{self._root}/issues"
-        call = Call("POST", path, "open an issue", "issues: write", {"title": title, "body": body})
-        newest = Call("GET", path, call.doing, call.permission, query={"state": "all", "per_page": 100})
-        return _parse(Issue, self._post(call, [marker], lambda: self._connection.send(newest)))
+    def create_issue(self, title: str, body: str, *, marker: str) -> Post:
+        call = Call("POST", "/issues", "open an issue", "issues: write", {"title": title, "body": body})
+        newest = Call("GET", call.path, call.doing, call.permission, query={"state": "all", "per_page": 100})
+        return _parse(Post, self._post(call, [marker], lambda: self._connection.send(newest)))
 
     def upload_sarif(self, commit: str, ref: str, sarif: str) -> None:
         """`ref` is written in full, such as `refs/heads/main` or `refs/pull/7/head`."""
@@ -214,7 +203,7 @@ class GitHub:
 
     def categories_with_alerts(self, tool: str, ref: str) -> list[str]:
         """Those whose latest analysis has results."""
-        path, query = f"{self._root}/code-scanning/analyses", {"tool_name": tool, "ref": ref}
+        path, query = "/code-scanning/analyses", {"tool_name": tool, "ref": ref}
         call = Call("GET", path, "list code scanning's analyses", "security-events: write", query=query)
         try:
             newest_first = self._connection.pages(call)
@@ -227,10 +216,8 @@ class GitHub:
         """Raises `Forbidden` unless `upload_sarif` would be allowed."""
         # No read shows that a token may write. An upload that is no SARIF stores nothing, and only a
         # token that may upload gets as far as having it rejected.
-        try:
+        with suppress(Rejected):
             self._send_sarif(commit, ref, b"permission probe")
-        except Rejected:
-            return
 
     def commit_files(
         self, branch: str, files: Mapping[str, str], message: str, *, parent: str | None = None
@@ -239,16 +226,16 @@ class GitHub:
 
         A new branch starts with no history. With `parent`, it fails unless that is the tip.
         """
-        return Branch(self._connection, self._root, branch).commit(files, message, parent)
+        return Branch(self._connection, branch).commit(files, message, parent)
 
     def _send(self, method: str, path: str, doing: str, permission: str, body: Any = None) -> Any:
-        return self._connection.send(Call(method, self._root + path, doing, permission, body))
+        return self._connection.send(Call(method, path, doing, permission, body))
 
     def _list(self, path: str, what: str) -> Iterable[Any]:
-        return self._connection.pages(Call("GET", f"{self._root}/{path}", f"list {what}", _READ))
+        return self._connection.pages(Call("GET", path, f"list {what}", _READ))
 
     def _check_runs(self, name: str | None, commit: str) -> Iterable[Any]:
-        path = f"{self._root}/commits/{commit}/check-runs"
+        path = f"/commits/{commit}/check-runs"
         query = {"filter": "all"} | ({"check_name": name} if name else {})
         call = Call("GET", path, "read the check run", "checks: write", query=query)
         return self._connection.pages(call, "check_runs")
@@ -267,8 +254,9 @@ class GitHub:
 
     def _send_sarif(self, commit: str, ref: str, data: bytes) -> None:
         body = {"commit_sha": commit, "ref": ref, "sarif": base64.b64encode(data).decode()}
-        path = f"{self._root}/code-scanning/sarifs"
-        call = Call("POST", path, "upload to code scanning", "security-events: write", body)
+        call = Call(
+            "POST", "/code-scanning/sarifs", "upload to code scanning", "security-events: write", body
+        )
         try:
             self._connection.send(call)
         except NotFound as error:  # how this endpoint answers some tokens that lack the permission

@@ -19,6 +19,8 @@ MAX_WAIT_SECONDS = 150  # for all of one client's rate limits together
 TIMEOUT_SECONDS = 30
 PAGE_SIZE = 100
 
+Sleep = Callable[[float], None]
+
 _GRAPHQL_STATUS = {"FORBIDDEN": 403, "INSUFFICIENT_SCOPES": 403, "NOT_FOUND": 404, "RATE_LIMITED": 429}
 _FORBIDDEN_REMEDIES = {
     "GitHub App": "Only the workflow's own token or a GitHub App's can do this; use one, with `{}`",
@@ -61,7 +63,7 @@ class Call:
     """One request. `doing` completes "Could not ...", and `permission` is what the token needs for it."""
 
     method: str
-    path: str
+    path: str  # from the repository
     doing: str
     permission: str
     body: Mapping[str, Any] | None = None
@@ -100,20 +102,20 @@ class _Fault(Exception):
 class Connection:
     """For one thread at a time: PyGithub keeps a request's state on its connection."""
 
-    def __init__(self, api_url: str, graphql_url: str, token: str, sleep: Callable[[float], None]) -> None:
+    def __init__(self, name: str, api_url: str, graphql_url: str, token: str, sleep: Sleep) -> None:
         token = token.strip()
         if not re.fullmatch(r"[!-~]*", token):
             raise UsageError("The GitHub token holds a space or an odd character. Copy it again.")
         graphql = urlsplit(graphql_url)
         self._rest = _requester(api_url, token)
         self._graphql = _requester(f"{graphql.scheme}://{graphql.netloc}", token)
-        self._graphql_path = graphql.path
+        self._root, self._graphql_path = f"/repos/{name}", graphql.path
         self._sleep = sleep
         self._waited = 0.0
 
     def send(self, call: Call, find: Callable[[], Any] | None = None) -> Any:
         """For a call that must arrive only once, `find` returns what a lost attempt made, if anything."""
-        return self._retry(call, lambda: _request(self._rest, call), find)
+        return self._retry(call, lambda: _request(self._rest, self._root, call), find)
 
     def pages(self, call: Call, key: str = "items") -> list[Any]:
         """The items of a list, which `key` names where GitHub wraps it in an object."""
@@ -122,14 +124,14 @@ class Connection:
         def read() -> list[Any]:
             query = {**(call.query or {}), "per_page": PAGE_SIZE}
             plain: Any = lambda requester, headers, item: dict(item)  # noqa: E731 - stands in for a class
-            return list(PaginatedList(plain, self._rest, call.path, query, list_item=key))
+            return list(PaginatedList(plain, self._rest, self._root + call.path, query, list_item=key))
 
         return list(self._retry(call, read))
 
     def graphql(self, query: str, variables: Mapping[str, Any], doing: str, permission: str) -> Any:
         """Runs a query, or a mutation that does no harm if it arrives twice."""
-        call = Call("POST", self._graphql_path, doing, permission, {"query": query, "variables": variables})
-        return self._retry(call, lambda: _request(self._graphql, call))["data"]
+        call = Call("POST", "", doing, permission, {"query": query, "variables": variables})
+        return self._retry(call, lambda: _request(self._graphql, self._graphql_path, call))["data"]
 
     def back_off(self, attempt: int) -> None:
         """Waits a random, growing time, so that runs which collided do not collide again."""
@@ -188,8 +190,8 @@ def _requester(url: str, token: str) -> "Requester":
     ).requester
 
 
-def _request(requester: "Requester", call: Call) -> Any:
-    _, data = requester.requestJsonAndCheck(call.method, call.path, call.query, input=call.body)
+def _request(requester: "Requester", root: str, call: Call) -> Any:
+    _, data = requester.requestJsonAndCheck(call.method, root + call.path, call.query, input=call.body)
     # PyGithub takes these for successes: text that is no JSON, a redirect, and a failure of GraphQL.
     fields = data if isinstance(data, dict) else {}
     if data is None or isinstance(fields.get("data"), str):

@@ -14,10 +14,8 @@ _PROTECTED = re.compile(r"protected|rule violation|through a pull request|status
 
 
 class Branch:
-    def __init__(self, connection: Connection, root: str, name: str) -> None:
-        self._connection = connection
-        self._root = root
-        self._name = name
+    def __init__(self, connection: Connection, name: str) -> None:
+        self._connection, self._name = connection, name
         self._doing = f"commit to the branch `{name}`"
 
     def commit(self, files: Mapping[str, str], message: str, parent: str | None) -> str:
@@ -44,7 +42,7 @@ class Branch:
 
     def _tip(self) -> tuple[str, str] | tuple[None, None]:
         """The branch's commit and its tree."""
-        call = Call("GET", f"{self._root}/branches/{quote(self._name)}", self._doing, "contents: write")
+        call = Call("GET", f"/branches/{quote(self._name)}", self._doing, "contents: write")
         try:
             head = self._connection.send(call)["commit"]
         except NotFound:
@@ -69,5 +67,5 @@ class Branch:
 
     def _write(self, method: str, path: str, body: Mapping[str, Any]) -> Any:
         # Each is safe to resend: a spare object is unreachable, and a ref moves to a commit only once.
-        call = Call(method, f"{self._root}/git/{path}", self._doing, "contents: write", body)
+        call = Call(method, f"/git/{path}", self._doing, "contents: write", body)
         return self._connection.send(call)

@@ -9,7 +9,6 @@ from pr_debate.record import Record
 
 MAX_BODY_CHARS = 65_536
 
-Access = Literal["admin", "write", "read", "none"]
 Conclusion = Literal["success", "failure", "action_required", "neutral", "skipped", "cancelled", "timed_out"]
 
 Text = Annotated[str, BeforeValidator(lambda text: text or "")]
@@ -51,12 +50,9 @@ class Thread(Post):
     resolved: bool
 
 
-class Issue(Post):
+class PullRequest(Post):
     number: int
     title: str
-
-
-class PullRequest(Issue):
     state: Literal["open", "closed"]
     draft: bool = False
     labels: Annotated[tuple[str, ...], BeforeValidator(lambda labels: [label["name"] for label in labels])]

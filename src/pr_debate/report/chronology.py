@@ -1,7 +1,6 @@
 """A debate in reading order, which does not depend on who happened to answer first."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple, get_args
 
@@ -15,11 +14,10 @@ from pr_debate.debate.phases.speech import Speech
 _STAGES = get_args(Stage)
 
 
-@dataclass
-class Round:
+class Round(NamedTuple):
     number: int | None  # None for the judge's turns, which follow the last round
-    entries: list[Turn | Failed] = field(default_factory=list)
-    direction: Directed | None = None
+    entries: list[Turn | Failed]
+    direction: Directed | None
 
 
 class Contest(NamedTuple):

@@ -1,6 +1,6 @@
 """The four Markdown documents of a debate."""
 
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pr_debate.debate.engine.events import Turn
 from pr_debate.debate.engine.state import State
@@ -17,10 +17,9 @@ _PASSAGE_CHARS = 2_000
 _ALL_SNIPPETS_CHARS = 200_000  # GitHub stops rendering a long file
 
 
-@dataclass
-class _Cited:
+class _Cited(NamedTuple):
     citation: Citation
-    by: list[str] = field(default_factory=list)
+    by: list[str]
 
 
 def render(outcome: Outcome) -> dict[str, str]:
@@ -69,6 +68,6 @@ def _added(state: State) -> list[_Cited]:
         for citation in turn.verified if isinstance(turn, Turn) else ():
             lines, texts = citation.code.split("\n"), shown.get(citation.path, ())
             if citation.side and not any(all(line.strip() in text for line in lines) for text in texts):
-                cited = added.setdefault((citation.path, citation.line, citation.code), _Cited(citation))
+                cited = added.setdefault((citation.path, citation.line, citation.code), _Cited(citation, []))
                 cited.by.append(turn.key.seat)
     return list(added.values())

@@ -41,15 +41,8 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.context_class = _Context
-    filters = (
-        sanitize.block,
-        sanitize.clip,
-        sanitize.code,
-        sanitize.label,
-        sanitize.link,
-        sanitize.paragraphs,
-    )
-    environment.filters |= {function.__name__: function for function in filters}
+    filters = ("block", "clip", "code", "label", "link", "paragraphs")
+    environment.filters |= {name: getattr(sanitize, name) for name in filters}
     environment.globals |= {
         "say": wording,
         "chronology": chronology,

@@ -63,23 +63,19 @@ def _rule(finding: Finding) -> dict[str, Any]:
 
 
 def _result(finding: Finding, fingerprint: str) -> dict[str, Any]:
-    place, disputed = finding.place, finding.status == "disputed"
+    place = finding.place
     # Code that is not at the head has no line there, so the alert sits at the top of its file.
     current = place.line if place.side == "head" and not finding.outdated else None
     region = {"startLine": current, "endLine": place.end or current} if current else {"startLine": 1}
-    said = (
-        f"{'Disputed: ' * disputed}{finding.title.rstrip('.')}.",
-        finding.trigger,
-        finding.consequence,
-        finding.mitigation and f"Fix: {finding.mitigation}",
-    )
+    title, level = f"{finding.title.rstrip('.')}.", _LEVELS[finding.severity]
+    if finding.status == "disputed":
+        title, level = f"Disputed: {title}", "warning" if level == "error" else level
+    fix = finding.mitigation and f"Fix: {finding.mitigation}"
     artifact = {"uri": quote(place.path, errors="replace")}
     return {
         "ruleId": _rule_id(finding),
-        "level": "warning"
-        if disputed and _LEVELS[finding.severity] == "error"
-        else _LEVELS[finding.severity],
-        "message": _message(*said),
+        "level": level,
+        "message": _message(title, finding.trigger, finding.consequence, fix),
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": region}}],
         # The only key that code scanning reads.
         "partialFingerprints": {"primaryLocationLineHash": fingerprint},

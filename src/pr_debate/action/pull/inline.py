@@ -44,11 +44,8 @@ def publish(
     No earlier review has `key`. `reopened` names the findings that were closed before. It is None for a
     review that has no ledger, whose ids therefore match no thread.
     """
-    findings, commit, with_ids = (
-        outcome.findings,
-        outcome.state.started.source.head or "",
-        reopened is not None,
-    )
+    findings, commit = outcome.findings, outcome.state.started.source.head or ""
+    with_ids = reopened is not None
     unplaced = [finding.id for finding in findings if finding.is_open]
     try:
         threads = own_threads(github, number) if findings else []

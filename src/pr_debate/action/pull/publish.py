@@ -74,11 +74,8 @@ class Publisher:
 
     def close_abandoned(self) -> None:
         """Ends what a killed run left running."""
-        if (
-            (text := self._posts.close_abandoned())
-            and (check := self._gate.latest())
-            and not check.conclusion
-        ):
+        text = self._posts.close_abandoned()
+        if text and (check := self._gate.latest()) and not check.conclusion:
             self._gate.fail(text)
 
     def deliver(self, result: Result, ledger: Ledger, earlier: Ledger | None) -> tuple[WorkResult, Ledger]:

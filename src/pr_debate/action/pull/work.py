@@ -48,7 +48,7 @@ def run_on_pull(session: Session, trigger: Changed | Commented | Dispatched) -> 
         if isinstance(work, Comment):
             if session.signals.received:
                 return
-            if worker.is_overtaken():
+            if worker.publisher.is_overtaken():
                 state = read(github, github.pull_request(trigger.number), cause)
                 worker = _Worker(session, state, changed)
             if work.id not in (comment.id for comment in state.commands):
@@ -83,12 +83,9 @@ class _Worker:
         follows = not changed.restricted if changed else "follows" in state.summary.fields
         posts = Posts(session.github, state, session.key, follows)
         reports = Reports(session, state.pull, self._gate)
-        self._publisher = Publisher(session, state.pull, posts, self._gate, reports)
-        self._reviews = Reviews(session, state, self._publisher, reports)
+        self.publisher = Publisher(session, state.pull, posts, self._gate, reports)
+        self._reviews = Reviews(session, state, self.publisher, reports)
         self._replies = Replies(session, state.pull, posts, self._reviews, reports)
-
-    def is_overtaken(self) -> bool:
-        return self._publisher.is_overtaken()
 
     def do(self, work: Work) -> WorkResult | None:
         match work:
@@ -104,7 +101,7 @@ class _Worker:
                         self._session.github.react(comment.id, "eyes")
             case "close abandoned":
                 with suppress(GitHubError):  # the next run tries again
-                    self._publisher.close_abandoned()
+                    self.publisher.close_abandoned()
             case "end lapsed exemption":
                 with suppress(DebateError):  # a command reports the same fault in its reply
                     self._end_lapsed_exemption()
@@ -121,7 +118,7 @@ class _Worker:
             if self._restricted and isinstance(error, CannotComment):
                 return skipped(f"This run's token is read-only. {_ASK_A_MAINTAINER} ({error})")
             result = self._session.failed(error)
-            return self._publisher.fail(result) if review.required else result
+            return self.publisher.fail(result) if review.required else result
 
     def _waive(self) -> WorkResult | None:
         settings = self._session.settings

@@ -54,7 +54,15 @@ class Log:
                 f"Cannot read {self.path}: {error.strerror}. Name a `<timestamp>_debate` directory."
             ) from error
         self._size = len(data)
-        return parse(data, str(self.path))
+        lines = data.split(b"\n")
+        if _json(lines[-1]) is None:  # a crash tore it
+            lines.pop()
+        events = [_event(line, f"{self.path}, line {n},") for n, line in enumerate(lines, 1) if line.strip()]
+        if [place for place, event in enumerate(events) if isinstance(event, Started)] != [0]:
+            raise UsageError(
+                f"{self.path} does not begin with its one `started` event. Start the debate again."
+            )
+        return events
 
     def append(self, event: Event) -> Event:
         """Stores `event` with credentials masked, and returns it as a reader of the log will see it."""
@@ -116,17 +124,6 @@ def _json(line: bytes) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return data if isinstance(data, dict) else None
-
-
-def parse(data: bytes, name: str) -> list[Event]:
-    """The events of a log, without a last line that a crash tore."""
-    lines = data.split(b"\n")
-    if _json(lines[-1]) is None:
-        lines.pop()
-    events = [_event(line, f"{name}, line {n},") for n, line in enumerate(lines, 1) if line.strip()]
-    if [isinstance(event, Started) for event in events] != [True] + [False] * (len(events) - 1):
-        raise UsageError(f"{name} does not begin with its one `started` event. Start the debate again.")
-    return events
 
 
 def _event(line: bytes, where: str) -> Event:

@@ -52,24 +52,16 @@ def _form(task: Task) -> str:
 
 def hear(state: State, instruction: Instruction) -> list[Event]:
     """The events that a person's instruction adds to the log."""
-    step = schedule(state)
+    step, action, text = schedule(state), instruction.action, instruction.text
     if not step.wait or step.busy:
         raise UsageError("This debate is not waiting for a person. Resume it with no instruction.")
-    if len(instruction.text) > MAX_TOPIC_CHARS:
+    if len(text) > MAX_TOPIC_CHARS:
         raise Misheard(f"That is longer than {MAX_TOPIC_CHARS:,} characters. Shorten it.")
     if step.wait.on == "step":
-        if instruction.action == "rule":
+        if action == "rule":
             raise Misheard("It is too early to rule: say `continue`, `synthesize` or `conclude` first.")
-        return [
-            Directed(
-                round=step.wait.round, action=instruction.action, note=instruction.text, by=instruction.by
-            )
-        ]
-    ruled = [
-        (task, _ruling(state, task, instruction.text))
-        for task in step.wait.tasks
-        if instruction.action == "rule"
-    ]
+        return [Directed(round=step.wait.round, action=action, note=text, by=instruction.by)]
+    ruled = [(task, _ruling(state, task, text)) for task in step.wait.tasks if action == "rule"]
     turns = [record(state, task, answer, f"human:{instruction.by}") for task, answer in ruled if answer]
     if not turns:
         raise Misheard(f"The debate waits for your ruling, in this form: {ruling_form(state, step.wait)}")

@@ -75,13 +75,7 @@ class Library:
                     lenses=merged.lenses | {key_name(k): v for k, v in layer.lenses.items()},
                     domains=merged.domains | layer.domains,
                 )
-                for key, name in _archetypes_named(layer):
-                    _require(name, merged.archetypes, f"{source}: `{key}`: unknown archetype")
-                for domain_name, domain in layer.domains.items():
-                    for lens in domain.lenses:
-                        _require(
-                            lens, merged.lenses, f"{source}: `domains.{domain_name}.lenses`: unknown lens"
-                        )
+                _check_names(layer, merged, source)
         return merged
 
     def formats(self) -> list[Format]:
@@ -110,16 +104,16 @@ class Library:
         return loaded
 
 
-def _archetypes_named(casting: Casting) -> list[tuple[str, str]]:
-    return [
-        *((f"archetypes.{key}.opposes", name) for key, a in casting.archetypes.items() for name in a.opposes),
-        *(
-            (f"lenses.{key}.archetype", lens.archetype)
-            for key, lens in casting.lenses.items()
-            if lens.archetype
-        ),
-        *((f"domains.{key}.archetypes", name) for key, d in casting.domains.items() for name in d.archetypes),
-    ]
+def _check_names(layer: Casting, known: Casting, source: str) -> None:
+    named = {f"archetypes.{key}.opposes": archetype.opposes for key, archetype in layer.archetypes.items()}
+    named |= {f"lenses.{key}.archetype": (it.archetype,) for key, it in layer.lenses.items() if it.archetype}
+    named |= {f"domains.{key}.archetypes": domain.archetypes for key, domain in layer.domains.items()}
+    for key, names in named.items():
+        for name in names:
+            _require(name, known.archetypes, f"{source}: `{key}`: unknown archetype")
+    for key, domain in layer.domains.items():
+        for lens in domain.lenses:
+            _require(lens, known.lenses, f"{source}: `domains.{key}.lenses`: unknown lens")
 
 
 def _require(name: str, known: Mapping[str, object], problem: str) -> None:
