@@ -1,5 +1,5 @@
 name: pr-debate
-description: Puts a pull request on trial. Critics accuse, a refuter answers, and an independent judge rules.
+description: Puts a pull request on trial. Critics accuse, an advocate answers, and an independent judge rules.
 branding:
   icon: message-square
   color: purple
@@ -99,7 +99,7 @@ inputs:
   fail-on:
     description: The verdicts that fail the job, or `none`.
   max-inline-comments:
-    description: The most inline comments in one review.
+    description: The most inline comments. Unset, all that block, or else five.
   skip-drafts:
     description: Leave a draft unreviewed until it is ready.
   skip-labels:

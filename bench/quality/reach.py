@@ -75,7 +75,7 @@ class Reach:
             )
 
     def _hearing(self, case: Case, claim: Label, change: Change, state: State) -> None:
-        given = Prompter(state, change).brief(schedule(state).tasks[0]).request.prefix
+        given = Prompter(state, change).brief(schedule(state).tasks[:1]).request.prefix
         for place in claim.evidence:
             row = rf"^ *{place.line}[ +]\|\s*{re.escape(_text(place, change))}"
             shown = place.path in given and re.search(row, given, re.MULTILINE) is not None

@@ -229,7 +229,9 @@ class Settings(Table):
     fail_on: Annotated[tuple[Annotated[Verdict, _word("_")], ...], BeforeValidator(_no_verdicts)] = Field(
         ("incomplete",), description="The verdicts that fail the job, or `none`."
     )
-    max_inline_comments: int = Field(10, ge=0, le=50, description="The most inline comments in one review.")
+    max_inline_comments: int | None = Field(
+        None, ge=0, le=50, description="The most inline comments. Unset, all that block, or else five."
+    )
     skip_drafts: bool = Field(False, description="Leave a draft unreviewed until it is ready.")
     skip_labels: Words = Field((), description="Labels that exempt a pull request from review.")
     skip_authors: Words = Field((), description="Logins whose pull requests are exempt from review.")

@@ -54,11 +54,11 @@ def test_a_pull_requests_whole_life(hub, models):
     models.respond = Seats()
     pushed = hub.push({USERS: PROJECT[USERS].replace("if row", "if row is not None")})
     assert pushed.findings == {"F1": "fixed", "F2": "confirmed", "F3": "confirmed"}
-    assert len(pushed.prompts("recheck")) == 3
+    assert [prompt.count('kind="finding"') for prompt in pushed.prompts("recheck")] == [3]
     assert not any(TOTAL in prompt for prompt in pushed.prompts("findings"))
     assert ([t["resolved"] for t in hub.threads], hub.conclusion) == ([True, False, False], "failure")
 
-    models.respond = Seats(ruling=ruling("rejected", reasoning="The first entry is a header."))
+    models.respond = Seats(ruling=ruling("rejected", explanation="The first entry is a header."))
     appealed = hub.say("/debate appeal F2 The first entry\u2019s a header", "author")
     assert {"defence", "ruling"} <= set(appealed.kinds) <= {"defence", "ruling", "summary"}
     assert all("entry\u2019s a header" in prompt for prompt in appealed.prompts("ruling"))

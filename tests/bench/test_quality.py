@@ -92,7 +92,7 @@ def test_the_arms_are_scored_on_what_each_reports(bench, models):
     assert bench.row("Matching findings rejected") == ["0 of 1", "1 of 1", "0 of 1"]
     assert bench.row("Other findings rejected") == ["0 of 1", "0 of 1", "1 of 1"]
     # The second arm rules on the first one's opening, which counts in both but was paid for once.
-    assert bench.row("Calls") == ["1", "3", "7"]
+    assert bench.row("Calls") == ["1", "3", "5"]
     assert len(models.calls) == 10
     assert Folder(bench.out).spent().output_tokens < sum(
         int(n.replace(",", "")) for n in bench.row("Tokens out")

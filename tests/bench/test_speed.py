@@ -48,7 +48,7 @@ def test_a_scripted_review_is_measured_by_what_the_stand_in_received(clone, tmp_
     sample = samples.find(clone.path, 30)
     review = programs.action(sample, tmp_path, findings=2)
     kinds = [seats.kind_of(call) for call in review.calls]
-    assert [kinds.count(kind) for kind in ("merge", "challenge", "defence", "ruling")] == [1, 2, 2, 4]
+    assert [kinds.count(kind) for kind in ("merge", "challenge", "defence", "ruling")] == [1, 1, 1, 2]
     assert 0 < review.uncached_bytes < review.prompt_bytes
     assert script.reach(sample, review.calls) == 1
 

@@ -20,7 +20,7 @@ def review(cli, shop, models, monkeypatch):
 
     def run(claims, refuter="yes", judge="yes"):
         said = {"checked": "The query.", "findings": claims, "duplicates": [], "citations": ACCUSED}
-        said |= dict.fromkeys(("argument", "reasoning", "overview", "mitigation"), REASON)
+        said |= dict.fromkeys(("argument", "explanation", "overview", "mitigation"), REASON)
         said |= {"position": "maintain", "severity": "major", "confidence": 0.9, "key_arguments": []}
         said |= {
             "point": REASON,

@@ -98,12 +98,8 @@ def test_an_endless_fault_is_bounded_and_never_green(review, models, clock, role
 
 @pytest.mark.parametrize("role", ROLES)
 def test_passing_faults_are_recovered_from(review, models, role):
-    sound = DEFAULTS[ROLES[role]]
-
     def fenced(call):
-        answer = sound
-        while callable(answer):
-            answer = answer(call)
+        answer = Seats()(call)
         return f"Here it is:\n```json\n{json.dumps(answer)}\n```"
 
     for fault in (*(ENDLESS[name][0] for name in PASSING), HttpError(429, retry_after=0.05)):

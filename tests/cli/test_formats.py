@@ -128,7 +128,7 @@ def test_critic_on_a_bare_topic_opens_blind_and_never_gates(ask, models):
     assert (ran.code, ran.json["verdict"]) == (0, "answered")
     assert [finding["status"] for finding in ran.json["findings"]] == ["confirmed"] * 3
     assert not any("Flaw seen" in call.text for call in calls_for(models, "findings"))
-    assert all(call.text.count("Flaw seen") == 1 for call in calls_for(models, "challenge"))
+    assert [call.text.count("Flaw seen") for call in calls_for(models, "challenge")] == [3]
 
 
 def test_devils_advocate_hears_the_proposal_and_each_objection_is_defended(ask, models):
@@ -170,11 +170,11 @@ def test_a_document_is_debated_and_quoted(ask, models, tmp_path):
         (TWO, ("-n", 2), "challenge", ["defender", "critic"]),
         (TWO, ("-n", 5), "challenge", ["defender"] * 2 + ["critic"] * 3),
         ("How to move from REST to GraphQL", (), "strategy", ["strategist"] * 3),
-        ("Review our rollout plan", (), "critic", ["critic"] * 3),
+        ("Review our rollout plan", (), "critic", ["critic"] * 3 + ["advocate"]),
         (YES_NO, (), "pro-con", ["pro", "con"]),
         ("Does the plan carry any risk?", (), "pro-con", ["pro", "con"]),
         ("We keep tokens in memory. Is that safe?", (), "pro-con", ["pro", "con"]),
-        ("Do a review of our rollout", (), "critic", ["critic"] * 3),
+        ("Do a review of our rollout", (), "critic", ["critic"] * 3 + ["advocate"]),
         ("Is Redis the best cache?", (), "challenge", ["defender", "critic", "critic"]),
         ("Our planet's previews", (), "challenge", ["defender", "critic", "critic"]),
         ("A vs B vs C vs D", ("-m", "PANEL"), "panel", ["panelist"] * 4),

@@ -64,7 +64,7 @@ def test_settings_are_read_as_people_type_them(cli, shop, typed):
     shown = cli("inspect", "--base", "main", "--json").json
 
     assert [file["path"] for file in shown["coverage"]["skipped"]] == [USERS]
-    assert sum(seat["duty"] == "debater" for seat in shown["cast"]) == 2
+    assert sum(seat["role"] == "critic" for seat in shown["cast"]) == 2
 
 
 def test_a_standing_question_is_not_lost_to_the_way_it_is_typed(cli, shop):

@@ -73,7 +73,7 @@ def test_the_log_has_the_documented_keys_and_no_path_of_the_machine(cli, shop, m
         }
         assert turn["to"]
         assert "\n" not in turn["what"]
-    assert [turn["from"] for turn in ran.spoken][3:] == ["correctness", "judge"]
+    assert [turn["from"] for turn in ran.spoken][3:] == ["advocate", "judge"]
     assert all(str(tmp_path) not in ran.document(name) for name in DOCUMENTS)
 
 
@@ -100,7 +100,7 @@ def test_the_authors_words_are_kept_from_the_security_critic_and_the_judge(cli, 
     cli(*REVIEW)
 
     told = {seat_of(call) for call in models.calls if "perfectly safe" in call.text}
-    assert told == {"correctness", "contracts"}
+    assert told == {"correctness", "contracts", "advocate"}
     judged = calls_for(models, "ruling")[0].text
     assert not any(name in judged for name in ("claude", "`security`", "correctness", "Skeptic"))
 
@@ -188,7 +188,7 @@ def test_a_merge_keeps_the_union_and_loses_nothing_if_it_fails(cli, shop, models
     assert TITLE in heard
     assert "A quote breaks it" in heard
     if count == 1:
-        assert [turn["from"] for turn in ran.spoken if turn["key"]["phase"] == "challenge"] == ["contracts"]
+        assert [turn["from"] for turn in ran.spoken if turn["key"]["phase"] == "challenge"] == ["advocate"]
 
 
 def test_a_contested_finding_is_answered_once_and_judged_in_both_orders(cli, shop, models):

@@ -89,3 +89,18 @@ def test_a_graver_claim_is_not_lost_in_a_milder_finding_of_the_same_debate():
     (entered,) = docket.enter([GRAVE], [("F1", GRAVE.id)], {"F1": finding()}, (), 2)
 
     assert (entered.id, entered.severity) == ("F2", "critical")
+
+
+@pytest.mark.parametrize(
+    ("paths", "size", "groups"),
+    [
+        ("abab", 4, [[1, 2, 3, 4]]),
+        ("abab", 3, [[1, 3], [2, 4]]),
+        ("aaaab", 3, [[1, 2, 3], [4, 5]]),
+        ("ba", 1, [[1], [2]]),
+    ],
+)
+def test_a_docket_keeps_a_files_findings_together(paths, size, groups):
+    findings = [finding(f"F{n}", citations=(cited(path=path),)) for n, path in enumerate(paths, 1)]
+
+    assert [[f.number for f in group] for group in docket.dockets(findings, size)] == groups

@@ -1,10 +1,11 @@
 import pytest
 
 from pr_debate.debate.engine.events import Resumed
+from pr_debate.debate.engine.schedule import batches
 from pr_debate.debate.findings.finding import Plea
 from tests.debate.records import Record, claim, docketed, finding
 
-CHALLENGE, DEFENCE = "correctness challenge F1", "security defence F1"
+CHALLENGE, DEFENCE = "advocate challenge F1", "security defence F1"
 RULING, SWAPPED, SUMMARY = "judge ruling F1", "judge ruling F1'", "secretary summary topic"
 
 
@@ -26,7 +27,7 @@ def test_a_clean_review_ends_with_the_openings():
     [
         (claim("Another wording"), ["secretary merge P1"]),
         (claim(), [CHALLENGE]),
-        (claim("Elsewhere", path="b.py"), [CHALLENGE, "security challenge F2"]),
+        (claim("Elsewhere", path="b.py"), [CHALLENGE, "advocate challenge F2"]),
     ],
 )
 def test_the_secretary_merges_only_what_code_cannot_tell_apart(other, due):
@@ -119,3 +120,51 @@ def test_a_question_that_gates_is_not_framed_and_is_decided_in_both_orders():
         record.say(f"pro {phase} topic", prefers="pro").say(f"con {phase} topic", prefers="con")
 
     assert record.due == ["judge decision topic", "judge decision topic'", SUMMARY]
+
+
+def batched(record):
+    return [
+        (batch[0].seat.name, [task.key.subject for task in batch])
+        for batch in batches(record.state, record.step.tasks)
+    ]
+
+
+def test_a_docket_keeps_in_step_and_only_what_is_contested_is_answered():
+    record = docketed(claim("A"), claim("B"), claim("C", "minor"))
+    assert batched(record) == [("advocate", ["F1", "F2", "F3"])]
+
+    record.say(CHALLENGE, position="stands").say("advocate challenge F2", position="intended")
+    assert batched(record) == [("advocate", ["F3"])]  # left out, so asked again
+
+    record.say("advocate challenge F3", position="harmless")
+    assert batched(record) == [("security", ["F2", "F3"])]
+
+    record.say("security defence F2", position="maintain").say("security defence F3", position="narrow")
+    assert batched(record) == [("judge", ["F1", "F2", "F3"]), ("judge", ["F2"]), ("secretary", ["topic"])]
+
+
+def test_one_failed_turn_does_not_hold_up_its_docket():
+    record = docketed(claim("A"), claim("B")).fail(CHALLENGE).say("advocate challenge F2", position="stands")
+
+    assert batched(record)[0] == ("judge", ["F2"])
+
+
+@pytest.mark.parametrize(
+    ("prompts", "sizes"),
+    [
+        ({}, [2]),
+        ({"challenge.j2": "{{ finding.title }}"}, [1, 1]),
+        ({"challenge.j2": "{% for case in docket %}{{ case.finding.title }}{% endfor %}"}, [2]),
+        ({"ruling.j2": "{{ finding.title }}", "system.j2": "Be fair."}, [2]),
+    ],
+)
+def test_a_prompt_written_for_one_finding_gets_one(prompts, sizes):
+    record = docketed(claim("A"), claim("B"), started={"prompts": prompts})
+
+    assert [len(subjects) for _, subjects in batched(record)] == sizes
+
+
+def test_rechecks_are_batched():
+    earlier = [finding(name, status="confirmed", entry="recheck") for name in ("F1", "F2")]
+
+    assert batched(Record(parts=(), carried=earlier)) == [("judge", ["F1", "F2"])]

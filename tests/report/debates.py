@@ -85,14 +85,14 @@ CLAIMS = {
     ],
 }
 _CLAMP = [quote(CLAMP, "app/params.py")]
-# By a word of each claim: the refuter's answer and the judge's.
+# By a word of each claim: the advocate's answer and the judge's.
 HEARINGS = {
     "SQL injection": (challenge(), ruling(severity="critical", suggestion=SAFE)),
     "first 20 orders": (
         challenge("refuted", argument="A caller could count pages from 0."),
         ruling(
             citations=_CLAMP,
-            reasoning="`number` clamps the page to at least 1, so no caller can ask for page 0.",
+            explanation="`number` clamps the page to at least 1, so no caller can ask for page 0.",
             mitigation="Start at `(page - 1) * PAGE_SIZE`.",
         ),
     ),
@@ -101,13 +101,13 @@ HEARINGS = {
         ruling(
             "disputed",
             "minor",
-            reasoning="The cache is never cleared, but no file shows whether orders can change.",
+            explanation="The cache is never cleared, but no file shows whether orders can change.",
             mitigation="Clear the entry when an order is edited.",
         ),
     ),
     "negative page": (
         challenge("refuted", _CLAMP, "`number` clamps the page to at least 1."),
-        ruling("rejected", "minor", _CLAMP, reasoning="No negative page gets through.", mitigation=""),
+        ruling("rejected", "minor", _CLAMP, explanation="No negative page gets through.", mitigation=""),
     ),
 }
 

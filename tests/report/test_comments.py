@@ -94,7 +94,10 @@ def test_a_standing_question_links_to_its_debate(court):
 def test_after_a_dismissal_it_still_covers_the_whole_pull_request(court, reviewed):
     outcome = court.amend(rereview.dismiss, reviewed, "F1", PLEA)
     text = summary(outcome)
-    assert "| F2 | **major** |" in text
+    assert (
+        "| F2 | The first 20 orders are never listed | major regression |"
+        in text.partition("Holds the merge")[2]
+    )
     assert "2 files reviewed, 1 skipped · no model was called" in text
     assert "SQL injection" not in unfolded(text)
     assert "Dismissed by `octocat`:** Only staff can reach it." in text
@@ -158,5 +161,25 @@ def test_a_suggestion_is_exact_or_absent(reviewed, fix):
 def test_a_suggestion_needs_a_place(reviewed):
     fix = "@cache\ndef f(a):\n\treturn a < 1 | 2"
     finding = with_findings(reviewed, suggestion=fix).findings[0]
-    assert Page(comments.inline(finding, suggest=True)).codes[-1] == f"{fix}\n"
+    assert f"{fix}\n" in Page(comments.inline(finding, suggest=True)).codes
     assert "suggestion" not in comments.inline(finding, suggest=False)
+
+
+@pytest.mark.parametrize("kind", ["gap", "hardening", "pre-existing"])
+def test_what_the_change_did_not_get_wrong_is_one_folded_line_each(reviewed, kind):
+    outcome = with_findings(reviewed, severity="minor", kind=kind)
+
+    shown, _, folded = comments.summary(outcome, report_url=None, unplaced=["F1"], limit=60_000).partition(
+        "<details>"
+    )
+
+    assert outcome.inline == []
+    assert "F1" not in shown
+    assert f"- F1, minor {kind}: SQL injection through the user name (" in folded
+
+
+def test_no_best_objection_is_shown_where_nobody_objected(reviewed):
+    conceded, contested = (comments.inline(finding, suggest=False) for finding in reviewed.findings[:2])
+
+    assert "objection" not in conceded
+    assert "Best objection" in contested.partition("<details>")[2]

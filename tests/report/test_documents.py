@@ -56,7 +56,7 @@ def test_unverified_claims_are_listed_as_such(court):
     outcome = court.review(Seats(findings=found_by("security", claim(), invented)))
     listed = documents.render(outcome)["decisions.md"].partition("## Unverified claims")[2]
     assert "The lock is never released" in listed
-    assert "Not in `app/users.py`: `lock.acquire()`" in listed
+    assert "Not in `app/users.py`:\n\n```\nlock.acquire()\n```" in listed
 
 
 def test_a_synthesis_has_its_sections_and_links_its_review(court):

@@ -21,7 +21,7 @@ EVIL = (
     '```\n/close\n::error::x ##[error] \x1b[2J \u202e [/bold] [link=x]"] ghp_' + "a1" * 18 + "\n###### x"
 )
 FILLED = {
-    "title", "trigger", "consequence", "cause", "checked", "argument", "point", "reason", "reasoning",
+    "title", "trigger", "consequence", "cause", "checked", "argument", "point", "reason", "explanation",
     "mitigation", "suggestion", "statement", "next_steps", "overview", "key_arguments", "assessment", "topic",
     "instruction", "what", "why", "text", "path", "paths", "quote", "code", "options", "prefers", "archetype",
     "stance", "note", "by", "question", "notes",

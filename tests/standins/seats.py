@@ -4,11 +4,15 @@
 
 Each keyword is a kind of answer. Its value is an answer, a function of the call, or a list that is
 used up call by call, its last item repeating. A kind that is not given has a sound default: the security
-critic finds the injection if it is shown, the refuter lets it stand, and the judge confirms it.
+critic finds the injection if it is shown, the advocate lets it stand, and the judge confirms it.
+
+In a batch the script answers once for each finding, and the call that it gets hides the others. None leaves
+a finding out. Nothing here goes by a prompt's wording, only by its schema, heading, fences and marks.
 """
 
 import re
 import threading
+from dataclasses import replace
 
 from tests.standins.models import Searched
 
@@ -17,6 +21,7 @@ SAFE = '    row = db.execute("SELECT * FROM users WHERE name = ?", (name,)).fetc
 UNSAFE = "    row = db.execute(f\"SELECT * FROM users WHERE name = '{name}'\").fetchone()"
 UNSAFE_LINE = 5
 TITLE = "SQL injection through the user name"
+PURPOSE = "Builds the query for a user by name in another way."
 CALLER = '    return find_user(db, request.args["name"])'
 PROJECT = {
     USERS: f'"""Accounts."""\n\n\ndef find_user(db, name):\n{SAFE}\n    return dict(row) if row else None\n',
@@ -32,31 +37,50 @@ _KINDS = {
 }  # fmt: skip
 
 
+def fields_of(call):
+    """The fields of one answer."""
+    fields = call.schema["properties"]
+    return fields["answers"]["items"]["properties"] if "answers" in fields else fields
+
+
 def kind_of(call):
     if call.schema is None:
         return "sources"
-    fields = call.schema["properties"]
+    fields = fields_of(call)
     if "position" in fields:
         return "challenge" if "stands" in fields["position"]["enum"] else "defence"
     return next(kind for field, kind in _KINDS.items() if field in fields)
 
 
+def _heading(call):
+    return re.search(r"^\[seat ([\w-]+), phase [\w-]+, round (\d+)\]$", call.text, re.MULTILINE)
+
+
 def seat_of(call):
-    """The debater's name, where the prompt gives one."""
-    named = re.search(r"^You are `([\w-]+)`", call.text, re.MULTILINE)
-    return named and named[1]
+    """None for a small model, whose prompt has no heading."""
+    return _heading(call) and _heading(call)[1]
 
 
 def round_of(call):
-    return int(re.search(r"This is round (\d+)", call.text)[1])
+    return int(_heading(call)[2])
+
+
+def finding_of(call):
+    return re.search(r'kind="finding">\n(F\d+)', call.text)[1]
 
 
 def choices(call, field):
-    return call.schema["properties"][field]["enum"]
+    return fields_of(call)[field]["enum"]
+
+
+def _about(call, name):
+    """The call with no other finding in sight."""
+    others = re.compile(rf'<data-\w+ kind="findings?">\n(?!{name} ).*?</data-\w+>', re.DOTALL)
+    return replace(call, said=[others.sub("", text) for text in call.said], last=others.sub("", call.last))
 
 
 def quote(text=UNSAFE, path=USERS, line=None):
-    return {"path": path, "quote": text, "line": line}
+    return {"path": path, "quote": text, "line": line, "side": None}
 
 
 def evidence(call):
@@ -64,7 +88,9 @@ def evidence(call):
     if topic := re.search(r'kind="topic">\n(?:E\d+ topic\n)?(.+)', call.text):
         added = re.search(r'kind="hunk">\nE\d+ (\S+).*\n(?:[^<].*\n)*? *\d+\+\|(.*\w.*)', call.text)
         return quote(added[2], added[1]) if added else quote(topic[1], "topic")
-    cited = re.search(r"^Verified, (.+?)(?::\d+.*)?:\n(.+)", call.text, re.MULTILINE)
+    cited = re.search(
+        r"^Verified, (.+?)(?::\d+.*)?:\n(.+)", call.text.partition('kind="finding">')[2], re.MULTILINE
+    )
     return quote(cited[2], cited[1]) if cited else quote()
 
 
@@ -82,7 +108,7 @@ def claim(title=TITLE, citations=None, severity="major", category="security"):
 
 
 def findings(*claims):
-    return {"checked": "The changed lines and their callers.", "findings": list(claims)}
+    return {"purpose": PURPOSE, "checked": "The changed lines and their callers.", "findings": list(claims)}
 
 
 def found_by(seat, *claims):
@@ -108,18 +134,20 @@ def defence(position="maintain", citations=None, argument="The view passes the p
 
 def ruling(status="confirmed", severity="major", citations=None, **fields):
     answer = {
-        "reasoning": "`name` reaches the query from the request, and nothing escapes it on the way.",
+        "explanation": "`name` reaches the query from the request, and nothing escapes it on the way.",
         "status": status,
+        "kind": "regression",
         "severity": severity,
         "confidence": 0.9,
         "mitigation": "Bind `name` as a parameter.",
         "suggestion": "",
     }
-    return _cited(answer | fields, citations)
+    answer |= {"correction": None, "same_as": "", "rank": None} | fields
+    return _cited(answer, citations)
 
 
 def recheck(status="open", citations=()):
-    return {"citations": list(citations), "reasoning": f"The failing case is {status}.", "status": status}
+    return {"citations": list(citations), "explanation": f"The failing case is {status}.", "status": status}
 
 
 def speech(prefers="undecided", citations=None, **fields):
@@ -139,7 +167,11 @@ def decision(choice=None, **fields):
 
     def answer(call):
         schema = call.schema["properties"]
-        said = {"reasoning": "The evidence favours it.", "statement": "Go ahead with it.", "confidence": 0.8}
+        said = {
+            "explanation": "The evidence favours it.",
+            "statement": "Go ahead with it.",
+            "confidence": 0.8,
+        }
         if "choice" in schema:
             said["choice"] = choice or max(set(choices(call, "choice")) - {"undecided"})
         if "sections" in schema:
@@ -160,7 +192,7 @@ def moderation(intervention="none", seat=None, instruction=""):
 
 
 def _options(call):
-    count = int(re.search(r"Name (\d)", call.text)[1])
+    count = int(re.search(r"\d", call.last.rpartition(">")[2])[0])
     return {"options": ["Alpha", "Beta", "Gamma", "Delta", "Epsilon"][:count]}
 
 
@@ -175,7 +207,9 @@ DEFAULTS = {
     "challenge": challenge(),
     "defence": defence(),
     "ruling": ruling(),
-    "recheck": lambda call: recheck("fixed" if "has since changed" in call.text else "open"),
+    "recheck": lambda call: recheck(
+        "open" if re.search(r"^Verified, ", call.text, re.MULTILINE) else "fixed"
+    ),
     "speech": speech(),
     "moderation": moderation(),
     "decision": decision(),
@@ -200,6 +234,18 @@ class Seats:
         self._lock = threading.Lock()
 
     def __call__(self, call):
+        if "answers" not in (call.schema or {}).get("properties", ()):
+            return self._answer(call)
+        items = []
+        for name in choices(call, "finding"):
+            answer = self._answer(_about(call, name))
+            if isinstance(answer, dict):
+                items.append({"finding": name} | answer)
+            elif answer is not None:  # a fault or a tool call is the whole call's
+                return answer
+        return {"answers": items}
+
+    def _answer(self, call):
         answer = self._script[kind_of(call)]
         if isinstance(answer, list):
             with self._lock:

@@ -42,7 +42,7 @@ def settings_in(args: Namespace) -> dict[str, Any]:
 def parser() -> ArgumentParser:
     top = ArgumentParser(
         prog="pr-debate",
-        description="Puts a change or a decision on trial: critics accuse, a refuter answers, "
+        description="Puts a change or a decision on trial: critics accuse, an advocate answers, "
         "and a judge\nof another model family rules.",
         epilog=_EXIT_CODES,
         formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -64,8 +64,7 @@ def _post(github: GitHub, number: int, result: Result) -> str:
     """The comment carries no state of the bot's, and no check is written."""
     outcome, key, limit = result.outcome, secrets.token_hex(4), MAX_BODY_CHARS - _MARKER_ROOM
     if outcome.state.started.gates:
-        cap = outcome.state.settings.max_inline_comments
-        unplaced, notices = inline.publish(github, number, outcome, key, cap, reopened=None)
+        unplaced, notices = inline.publish(github, number, outcome, key, reopened=None)
         text = comments.summary(outcome, report_url=None, unplaced=unplaced, notices=notices, limit=limit)
     else:
         text = comments.answer(outcome, report_url=None, limit=limit)

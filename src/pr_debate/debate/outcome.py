@@ -2,18 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from pr_debate.change.types import Skipped
 from pr_debate.debate.decision import Decision, decide
 from pr_debate.debate.engine.events import Failed, Linked
 from pr_debate.debate.engine.schedule import Step, Wait, schedule
 from pr_debate.debate.engine.state import State
-from pr_debate.debate.findings.finding import Finding, Standing, Status, gravity
+from pr_debate.debate.findings import ranking
+from pr_debate.debate.findings.finding import Finding, Standing
 from pr_debate.debate.phases.base import TOPIC
 from pr_debate.debate.phases.challenge import Challenge
 from pr_debate.debate.phases.decision import Judgement
 from pr_debate.debate.phases.findings import Findings
+from pr_debate.debate.phases.ruling import Ruling
 from pr_debate.debate.phases.summary import Summary
 from pr_debate.settings import Verdict
 
@@ -37,10 +39,11 @@ class Outcome:
     verdict: Verdict
     reason: str  # one sentence on why
     status: Literal["in progress", "waiting", "completed"]
-    findings: tuple[Finding, ...]  # open ones first, gravest first
+    findings: tuple[Finding, ...]  # open ones first, by rank
     unverified: tuple[Finding, ...]  # claims of which no quotation matched; never heard
     decision: Decision | None
     standing: tuple[Standing, ...]
+    purpose: str  # what the change does
     summary: Summary | None
     gaps: tuple[str, ...]  # required work that failed or was cut short, whatever the verdict
     reviewed: tuple[str, ...]
@@ -54,15 +57,20 @@ class Outcome:
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
 
+    @property
+    def inline(self) -> list[Finding]:
+        """The findings that earn a comment on their line."""
+        settings = self.state.settings
+        return ranking.for_inline(self.findings, settings.block_on, settings.max_inline_comments)
+
 
 def conclude(state: State) -> Outcome:
     step = schedule(state)
     linked = next((Wait("ruling", linked=link) for link in state.links.values() if link.waits_for), None)
     wait = None if step.busy else step.wait or linked
-    findings = sorted(
-        map(state.resolve, state.findings.values()),
-        key=lambda f: (get_args(Status).index(f.status), -gravity(f.severity), int(f.id[1:])),
-    )
+    bar = state.settings.block_on
+    resolved = [state.resolve(finding) for finding in state.findings.values()]
+    findings = ranking.in_order(ranking.without_duplicates(resolved, Ruling.duplicates(state), bar), bar)
     decision = decide(state, step.stopped)
     reviewed, skipped = _coverage(state)
     gaps = _gaps(state, step, wait)
@@ -79,6 +87,7 @@ def conclude(state: State) -> Outcome:
         unverified=(*claims, *(claim for failure in state.failures.values() for claim in failure.claims)),
         decision=decision,
         standing=tuple(state.standing.values()),
+        purpose=_purpose(state),
         summary=next(iter(state.answers(Summary, state.closing_subject)), None),
         gaps=gaps,
         reviewed=reviewed,
@@ -135,6 +144,16 @@ def _verdict(
     if state.small:
         return "needs_human", "Nothing blocking was confirmed, but small local models cannot earn a pass."
     return "pass", "Everything in scope was read and nothing blocks."
+
+
+def _purpose(state: State) -> str:
+    """In the words of the first critic of the riskiest part, unless they read only a later push."""
+    if state.started.carried.since or not state.parts:
+        return state.started.carried.purpose
+    said = {
+        turn.speaker: answer.purpose for turn, answer in state.turns_with(Findings, next(iter(state.parts)))
+    }
+    return next((said[seat] for seat in state.seats if said.get(seat)), "")
 
 
 def _count(number: int, noun: str) -> str:

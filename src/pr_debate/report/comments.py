@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from pr_debate.debate.findings.finding import Finding
+from pr_debate.debate.findings.ranking import INLINE_COMMENTS
 from pr_debate.debate.outcome import Outcome
 from pr_debate.redact import MASK
 from pr_debate.report import sanitize, wording
@@ -22,6 +23,32 @@ class _Room:
     without: tuple[str, ...] = ()
     rows: int = 200  # of any one list
     chars: int = 1_500  # of any one text
+
+
+@dataclass(frozen=True)
+class _Sorted:
+    """The open findings, by what they ask of the author. Each list is in rank order."""
+
+    blocking: list[Finding]
+    doubtful: list[Finding]  # they would block, but are disputed
+    mistakes: list[Finding]
+    lesser: list[Finding]
+    leading: list[Finding]  # shown in full if they have no inline comment
+
+
+def _sort(outcome: Outcome) -> _Sorted:
+    gates, bar = outcome.state.started.gates, outcome.state.settings.block_on
+    still_open = [finding for finding in outcome.findings if finding.is_open]
+    grave = [finding for finding in still_open if gates and finding.reaches(bar)]
+    rest = [finding for finding in still_open if finding not in grave]
+    mistakes = [finding for finding in rest if finding.is_mistake or not gates]
+    return _Sorted(
+        blocking=[finding for finding in grave if finding.status == "confirmed"],
+        doubtful=[finding for finding in grave if finding.status == "disputed"],
+        mistakes=mistakes,
+        lesser=[finding for finding in rest if finding not in mistakes],
+        leading=(grave + mistakes)[: max(INLINE_COMMENTS, len(grave)) if gates else None],
+    )
 
 
 def _rooms() -> Iterator[_Room]:
@@ -67,7 +94,9 @@ def _fitted(
     state = outcome.state
     values = {"outcome": outcome, "state": state, "unplaced": unplaced, "notices": notices, "beside": beside}
     for room in _rooms():
-        text = page(name, **values, report_url=report_url, room=room, shortened=room != _Room())
+        text = page(
+            name, **values, sorted=_sort(outcome), report_url=report_url, room=room, shortened=room != _Room()
+        )
         if len(text) <= limit:
             return text
     return f"{title(outcome)}. {sanitize.link('Full report', report_url) if report_url else ''}".strip()

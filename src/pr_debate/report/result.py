@@ -11,7 +11,7 @@ from pr_debate.settings import Verdict
 
 _OF_A_FINDING = {
     "category", "trigger", "consequence", "cause", "found_by", "agreed_by", "objection", "reasoning",
-    "mitigation", "suggestion", "confidence", "appeal", "dismissal", "outdated",
+    "mitigation", "suggestion", "confidence", "appeal", "dismissal", "outdated", "kind", "rank",
 }  # fmt: skip
 
 
@@ -23,6 +23,7 @@ def without_debate(verdict: Verdict, reason: str) -> dict[str, Any]:
         "status": None,
         "mode": None,
         "mode_reason": None,
+        "purpose": "",
         "findings": [],
         "unverified": [],
         "decision": None,
@@ -48,6 +49,7 @@ def as_json(outcome: Outcome, report_dir: str | None) -> dict[str, Any]:
         "status": outcome.status,
         "mode": state.format.name,
         "mode_reason": state.started.mode_reason,
+        "purpose": outcome.purpose,
         "findings": [_finding(finding) for finding in outcome.findings],
         "unverified": [_finding(claim) | {"status": "unverified"} for claim in outcome.unverified],
         "decision": outcome.decision and outcome.decision.model_dump(mode="json"),

@@ -84,8 +84,15 @@ def show(outcome: Outcome, directory: str, console: Console) -> None:
 
 def _findings(outcome: Outcome) -> Iterator[RenderableType]:
     live = [finding for finding in outcome.findings if finding.is_open or finding.status == "unheard"]
+    if outcome.purpose:
+        yield Group(Text(), _text(sanitize.clip(outcome.purpose, _CHARS)))
+    bar = outcome.state.settings.block_on
+    lesser = [f for f in live if outcome.state.started.gates and not (f.is_mistake or f.reaches(bar))]
     for finding in live:
-        yield from _finding(finding)
+        if finding not in lesser:
+            yield from _finding(finding)
+    lines = [f"{f.id} {wording.grade(f)}: {f.title} ({wording.location(f)[0]})" for f in lesser]
+    yield from _section("Gaps, hardening and older defects", lines)
     settled = [f"{f.id} {f.status}: {f.title}" for f in outcome.findings if f not in live]
     yield from _section("Settled", settled, "dim")
     unverified = [claim.title for claim in outcome.unverified]
@@ -93,7 +100,8 @@ def _findings(outcome: Outcome) -> Iterator[RenderableType]:
 
 
 def _finding(finding: Finding) -> Iterator[RenderableType]:
-    grade = (f"{finding.id} {finding.severity}, {finding.status}", _SEVERITIES[finding.severity])
+    graded = wording.grade(finding).removesuffix(", disputed")
+    grade = (f"{finding.id} {graded}, {finding.status}", _SEVERITIES[finding.severity])
     yield Text.assemble("\n", grade, "  ", _text(finding.title, "bold"))
     place, remark = wording.location(finding)
     rows = {
@@ -101,7 +109,7 @@ def _finding(finding: Finding) -> Iterator[RenderableType]:
         "Code": finding.place.code.strip().split("\n")[0],
         "Failing case": finding.trigger,
         "Consequence": finding.consequence,
-        "Objection": finding.objection,
+        "Objection": "" if finding.conceded and not finding.appeal else finding.objection,
         "Ruling": finding.reasoning,
         "Fix": finding.mitigation,
     }
@@ -137,7 +145,11 @@ def _status(outcome: Outcome) -> Iterator[RenderableType]:
 
 def _decision(outcome: Outcome) -> Iterator[RenderableType]:
     state, decision = outcome.state, outcome.decision
-    points = [f"{f.id} ({f.severity}, {f.status}): {f.title}" for f in outcome.findings if f.is_open]
+    points = [
+        f"{f.id} ({f.severity}, {f.status}): {f.title}"
+        for f in outcome.findings
+        if f.is_open and (f.is_mistake or f.reaches(state.settings.block_on))
+    ]
     points += [f"{q.id}: {q.question} {wording.standing(q)} (expected: {q.expect})" for q in outcome.standing]
     if decision:
         chosen = f"Decision: {wording.choice(state, decision)}, with" if decision.choice else "Decided with"

@@ -35,6 +35,12 @@ def tally(findings: Iterable[Finding]) -> str:
     return ", ".join(f"{number} {status}" for status, number in statuses.items())
 
 
+def grade(finding: Finding) -> str:
+    """Such as `major regression`, or `minor slip, disputed`."""
+    words = f"{finding.severity} {finding.kind}" if finding.kind else finding.severity
+    return f"{words}, disputed" if finding.status == "disputed" else words
+
+
 def choice(state: State, decision: Decision) -> str:
     """Empty for a synthesis."""
     return preference(state, decision.choice or "")

@@ -46,6 +46,7 @@ class Ledger(Record):
     findings: tuple[Finding, ...] = ()
     displaced: tuple[Finding, ...] = ()  # their forms on other code since `complete`, oldest first
     next_number: int = 1
+    purpose: str = ""  # what the change does
     standing: tuple[Standing, ...] = ()
     gaps: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
@@ -74,6 +75,7 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         findings=tuple(_resting_on_fix(finding, state) for finding in outcome.findings),
         displaced=_displaced(earlier, outcome.findings) if gaps and earlier else (),
         next_number=state.next_number,
+        purpose=outcome.purpose,
         standing=standing,
         gaps=gaps,
         unread=tuple(file.path for file in outcome.skipped if file.gap),

@@ -33,6 +33,7 @@ def rereview(job: Job, repo: Repository, earlier: Ledger, now: Reviewed, *, whol
     carried = Carried(
         findings=carry(earlier, job.change, pushed=pushed),
         next_number=earlier.next_number,
+        purpose=earlier.purpose,
         since=last.head if last and only is not None else None,
         small=earlier.small and only is not None,
     )
@@ -98,6 +99,7 @@ def _amend(job: Job, earlier: Ledger, changed: Finding | Standing | None) -> Job
     carried = Carried(
         findings=tuple(findings.values()),
         next_number=earlier.next_number,
+        purpose=earlier.purpose,
         gaps=earlier.gaps,
         small=earlier.small,
     )

@@ -37,7 +37,7 @@ def next_number(threads: Sequence[Placed]) -> int:
 
 
 def publish(
-    github: GitHub, number: int, outcome: Outcome, key: str, cap: int, reopened: Collection[str] | None
+    github: GitHub, number: int, outcome: Outcome, key: str, reopened: Collection[str] | None
 ) -> tuple[list[str], list[str]]:
     """Posts what is new and resolves what is closed. Returns the open findings with no thread, and warnings.
 
@@ -52,9 +52,8 @@ def publish(
         if not with_ids:
             threads = [Placed(placed.thread, "", placed.code) for placed in threads]
         unplaced = unthreaded(findings, threads, reopened or ())
-        placeable = [f for f in findings if f.status == "confirmed" and f.place.in_diff and not f.outdated]
-        # The cap counts earlier comments too, so that later pushes do not post the rest bit by bit.
-        drafts = {f.id: _comment(f, with_ids) for f in placeable[:cap] if f.id in unplaced}
+        # The choice is among all open findings, so that later pushes do not post the rest bit by bit.
+        drafts = {f.id: _comment(f, with_ids) for f in outcome.inline if f.id in unplaced}
         body = markers.mark("review", f"pr-debate confirmed {', '.join(drafts)} at {commit[:7]}.", key=key)
         dropped = github.create_review(number, commit, body, [*drafts.values()], marker=body.split("\n")[0])
         unplaced = [name for name in unplaced if name not in drafts or drafts[name] in dropped]

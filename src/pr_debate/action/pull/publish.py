@@ -104,10 +104,8 @@ class Publisher:
         self, result: Result, ledger: Ledger, url: str | None, trouble: Sequence[str], reopened: Sequence[str]
     ) -> WorkResult:
         session, outcome, limit = self._session, result.outcome, self._posts.summary_chars
-        key, cap = f"{session.key}-{ledger.serial}", session.settings.max_inline_comments
-        unplaced, inline_trouble = inline.publish(
-            session.github, self._pull.number, outcome, key, cap, reopened
-        )
+        key = f"{session.key}-{ledger.serial}"
+        unplaced, inline_trouble = inline.publish(session.github, self._pull.number, outcome, key, reopened)
         warnings = [*trouble, *inline_trouble]
 
         def text() -> str:

@@ -15,7 +15,8 @@ from pr_debate.debate.prompting.profiles import Profile, profile_of
 from pr_debate.models import prices, providers
 from pr_debate.models.base import Usage
 
-_HEARING = Usage(calls=1, input_tokens=5_000, output_tokens=Profile.typical_output)
+_HEARD_ALONE = Usage(input_tokens=5_000, output_tokens=Profile.typical_output)
+_HEARD_IN_A_BATCH = Usage(input_tokens=2_000, output_tokens=600)
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def estimate(state: State, change: Change) -> Estimate:
     for task, times in _tasks(state):
         if (spec := task.seat.model) is None:
             continue
-        request = prompter.brief(task).request
+        request = prompter.brief([task]).request
         size = tokens_in(request)
         shared = size - len(request.prompt) // 3 if providers.of(spec).can_cache else 0
         for _ in range(times):
@@ -48,9 +49,12 @@ def estimate(state: State, change: Change) -> Estimate:
             cost = prices.cost(spec, usage)
             unpriced = usage.input_tokens + usage.output_tokens if cost is None else 0
             total += usage + Usage(cost_usd=cost or 0, unpriced_tokens=unpriced)
-    seats = [state.debaters[0], state.seats["judge"]] if state.format.returning(Ruling) else []
-    # A contested finding takes two calls of a debater and two of the judge.
-    return Estimate(total, sum(2 * (prices.cost(s.model, _HEARING) or 0) for s in seats if s.model))
+    if not (ruling := state.format.returning(Ruling)):
+        return Estimate(total, 0)
+    each = _HEARD_ALONE if state.batch(ruling) == 1 else _HEARD_IN_A_BATCH
+    models = filter(None, (state.debaters[0].model, state.seats["judge"].model))
+    # A contested finding takes two turns of a debater and two of the judge.
+    return Estimate(total, sum(2 * (prices.cost(model, each) or 0) for model in models))
 
 
 def _tasks(state: State) -> list[tuple[Task, int]]:

@@ -47,6 +47,7 @@ class Carried(Record):
     since: str | None = None  # the head of the last complete review, when only later changes are read
     gaps: tuple[str, ...] = ()  # an appeal or a dismissal cannot complete an incomplete review
     small: bool = False
+    purpose: str = ""  # what the whole change does, where the critics now read less than that
 
 
 class Line(Record):
@@ -75,6 +76,7 @@ class Started(Line):
     prompts: dict[str, str] = Field(default_factory=dict)  # the team's own templates
     dependencies: tuple[str, ...] = ()
     carried: Carried = Carried()
+    raised: tuple[Finding, ...] = ()  # claims made by code or a tool, which are heard like the critics'
     standing: tuple[Standing, ...] = ()
     discovery: Discovery
 

@@ -3,15 +3,15 @@
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pr_debate.change.types import Change
 from pr_debate.debate.engine.caller import Caller, ModelPool
-from pr_debate.debate.engine.events import Ended, Event, Failed, Key, Resumed, Turn
+from pr_debate.debate.engine.events import Ended, Event, Resumed
 from pr_debate.debate.engine.log import Log
-from pr_debate.debate.engine.schedule import Task, schedule
+from pr_debate.debate.engine.schedule import Task, batches, schedule
 from pr_debate.debate.engine.state import State
-from pr_debate.debate.engine.turn import Speaker
+from pr_debate.debate.engine.turn import Speaker, failed
 from pr_debate.debate.prompting.briefing import Prompter
 
 _GRACE_SECONDS = 2.0  # for a call that outlives its timeout, as when a server keeps sending spaces
@@ -20,7 +20,8 @@ _IDLE_SECONDS = 0.2
 
 # Called with each task as it begins, with each event once it is stored, and with None when all turns wait.
 Observer = Callable[[State, Event | Task | None], None]
-_Result = Turn | Failed | Exception
+_Result = tuple[Caller, Sequence[Event] | Exception]
+_Results = queue.SimpleQueue[_Result]
 
 
 class Debate:
@@ -50,48 +51,62 @@ class Debate:
         self.append(Ended(seconds=round(time.monotonic() - began, 2), interrupted=interrupted))
 
     def _loop(self, prompter: Prompter, pool: ModelPool, concurrency: int) -> None:
-        results: queue.SimpleQueue[_Result] = queue.SimpleQueue()
-        running: dict[Key, Caller] = {}
+        results: _Results = queue.SimpleQueue()
+        running: dict[Caller, Sequence[Task]] = {}
         while True:
             step = schedule(self.state)
             if step.record:
                 self.append(step.record)
                 continue
-            ready = [task for task in step.tasks if task.key not in running]
-            for task in ready[: concurrency - len(running)]:
-                self._observe(self.state, task)
-                assert task.seat.model  # the scheduler makes a person's turn a wait
-                caller = Caller(pool, task.seat.model, task.phase.kind.share, optional=task.seat.optional)
-                running[task.key] = caller
+            under_way = {task.key for batch in running.values() for task in batch}
+            ready = batches(self.state, [task for task in step.tasks if task.key not in under_way])
+            for batch in ready[: concurrency - len(running)]:
+                for task in batch:
+                    self._observe(self.state, task)
+                caller = _caller(pool, batch[0])
+                running[caller] = batch
                 # A daemon thread, so that a call which hangs cannot keep the process alive.
-                work = (Speaker(task, prompter.frozen(), caller), results.put)
+                work = (Speaker(batch, prompter.frozen(), caller), caller, results)
                 threading.Thread(target=_speak, args=work, daemon=True).start()
             if not running:
                 return
-            if (result := _take(results, _IDLE_SECONDS)) is None:
-                self._observe(self.state, None)
-                shares = [left for each in running.values() if (left := each.seconds_left()) is not None]
-                result = _take(results, min(shares) + _GRACE_SECONDS if shares else None)
-            if result is None:
-                cause = str(pool.budget.out_of_time())
-                for key in [key for key, each in running.items() if each.seconds_left() == 0]:
-                    self.append(Failed(key=key, cause=cause, limit=True, usage=running.pop(key).usage))
-                continue
-            if isinstance(result, Exception):
-                raise result
-            if running.pop(result.key, None):
-                self.append(result)
+            for event in self._wait(results, running, pool):
+                self.append(event)
+
+    def _wait(
+        self, results: _Results, running: dict[Caller, Sequence[Task]], pool: ModelPool
+    ) -> Sequence[Event]:
+        """The events of the next batch that ends, or of those that have outlived their time."""
+        if (result := _take(results, _IDLE_SECONDS)) is None:
+            self._observe(self.state, None)
+            shares = [left for caller in running if (left := caller.seconds_left()) is not None]
+            result = _take(results, min(shares) + _GRACE_SECONDS if shares else None)
+        if result is None:
+            late = [caller for caller in running if caller.seconds_left() == 0]
+            limit = pool.budget.out_of_time()
+            return [event for caller in late for event in failed(running.pop(caller), limit, caller.usage)]
+        caller, events = result
+        if isinstance(events, Exception):
+            raise events
+        return events if running.pop(caller, None) else []
 
 
-def _take(results: "queue.SimpleQueue[_Result]", seconds: float | None) -> _Result | None:
+def _caller(pool: ModelPool, task: Task) -> Caller:
+    assert task.seat.model  # the scheduler makes a person's turn a wait
+    # The verdict stands without a merge, but a merge that is hurried leaves the author duplicates.
+    optional = task.seat.optional and task.phase.kind.stage != "part"
+    return Caller(pool, task.seat.model, task.phase.kind.share, optional=optional)
+
+
+def _take(results: _Results, seconds: float | None) -> _Result | None:
     try:
         return results.get(timeout=seconds)
     except queue.Empty:
         return None
 
 
-def _speak(speaker: Speaker, deliver: Callable[[_Result], None]) -> None:
+def _speak(speaker: Speaker, caller: Caller, results: _Results) -> None:
     try:
-        deliver(speaker.speak())
+        results.put((caller, speaker.speak()))
     except Exception as error:  # a bug; the loop raises it, rather than wait for ever
-        deliver(error)
+        results.put((caller, error))

@@ -1,12 +1,14 @@
 """The pure scheduler: given a state, what can run now.
 
 It walks the format from the top each time. A phase is settled when each of its turns has finished or
-failed, and the walk goes on only past settled phases. Parts and findings are lanes that do not wait
-for one another.
+failed, and the walk goes on only past settled phases. Parts and dockets do not wait for one another.
+
+Each finding has its own turns. Those of one docket keep in step, so that a seat takes them as a batch.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pr_debate.debate.engine import rounds
@@ -28,7 +30,7 @@ class Task:
     seat: Seat
     seen: tuple[Turn, ...] = ()  # all that it may see of the debate
     shared: bool = False  # another turn sends the same model the same prefix at the same time
-    findings: Sequence[Finding] = ()  # those that it merges or sums up
+    findings: Sequence[Finding] = ()  # those that it merges or sums up, or the docket that it is on
 
     @property
     def swapped(self) -> bool:
@@ -68,6 +70,19 @@ def schedule(state: State) -> Step:
     return _Walk(state).run()
 
 
+def batches(state: State, tasks: Sequence[Task]) -> list[Sequence[Task]]:
+    """The tasks that one answer serves: a seat's turns in one phase on one docket, or else a single task."""
+    groups: dict[object, list[Task]] = {}
+    for task in tasks:
+        key = task.key
+        on_docket = task.phase.kind.stage == "finding"
+        groups.setdefault(
+            (task.findings[0].id, key.phase, key.seat, key.order) if on_docket else key, []
+        ).append(task)
+    sized = ((group, state.batch(group[0].phase)) for group in groups.values())
+    return [group[start : start + size] for group, size in sized for start in range(0, len(group), size)]
+
+
 class _Walk:
     def __init__(self, state: State) -> None:
         self.state = state
@@ -79,8 +94,8 @@ class _Walk:
         if all(researched) and self._talk():
             read = [self._part(part) for part in self.state.parts]
             reading, self.step.tasks = self.step.tasks, []
-            for finding in self.state.findings.values():
-                self._finding(finding, all(read))
+            for together in self._dockets():
+                self._docket(together, all(read))
             # What was found is judged before more is sought, so a spent budget leaves the least unheard.
             self.step.tasks.sort(key=lambda task: task.seat.duty != "judge")
             self.step.tasks += sorted(reading, key=lambda task: not task.phase.kind.clerical)
@@ -205,6 +220,35 @@ class _Walk:
         record = Docketed(part=part, claims=tuple(claim.id for claim in claims), findings=tuple(findings))
         self.step.record = self.step.record or record
         return False
+
+    def _dockets(self) -> list[list[Finding]]:
+        state = self.state
+        alike: dict[tuple[str, str], list[Finding]] = {}
+        for finding in state.findings.values():
+            part = state.part_of(finding) if finding.entry == "hearing" else ""
+            alike.setdefault((finding.entry, part), []).append(finding)
+        return [
+            together
+            for findings in alike.values()
+            for together in docket.dockets(
+                findings, max(map(state.batch, state.procedure(findings[0])), default=1)
+            )
+        ]
+
+    def _docket(self, findings: Sequence[Finding], all_read: bool) -> None:
+        """Of the turns that its findings are due, only the earliest run. The others wait to be batched."""
+        others, self.step.tasks = self.step.tasks, []
+        for finding in findings:
+            self._finding(finding, all_read)
+        first, repeated, _ = self.state.format.blocks("finding")
+
+        def progress(task: Task) -> tuple[float, int]:
+            in_rounds = task.phase in (*first, *repeated) and not task.phase.kind.judges
+            return task.key.round if in_rounds else math.inf, list(self.state.phases).index(task.phase.name)
+
+        earliest = min(map(progress, self.step.tasks), default=None)
+        due = [replace(task, findings=findings) for task in self.step.tasks if progress(task) == earliest]
+        self.step.tasks = others + due
 
     def _finding(self, finding: Finding, all_read: bool) -> None:
         heard: list[Turn] = []

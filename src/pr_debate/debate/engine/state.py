@@ -23,6 +23,8 @@ from pr_debate.debate.formats.format import APPEAL, APPEAL_RULING, PROCEDURE, RE
 from pr_debate.debate.phases.base import TOPIC, Answer, Stage
 from pr_debate.debate.phases.options import Proposed
 from pr_debate.debate.phases.question import Question
+from pr_debate.debate.prompting import templates
+from pr_debate.debate.prompting.profiles import profile_of
 from pr_debate.errors import UsageError
 from pr_debate.models.base import Usage
 
@@ -141,7 +143,11 @@ class State:
         """In seat order, so that ids do not depend on who answered first."""
         seats = list(self.seats)
         turns = sorted(self.about(part), key=lambda turn: seats.index(turn.speaker))
-        return [claim for turn in turns for claim in turn.answer.claims(turn.speaker, turn.citations)]
+        claims = [claim for turn in turns for claim in turn.answer.claims(turn.speaker, turn.citations)]
+        return claims + [claim for claim in self.started.raised if self._part_with(claim.place.path) == part]
+
+    def _part_with(self, path: str) -> str:
+        return next((part.id for part in self.parts.values() if path in part.paths), "P1")
 
     def waiting_claims(self, part: str) -> list[Finding]:
         done = {claim for docket in self.dockets if docket.part == part for claim in docket.claims}
@@ -153,12 +159,21 @@ class State:
 
     @property
     def next_number(self) -> int:
-        return max([self.started.carried.next_number, *(int(name[1:]) + 1 for name in self.findings)])
+        return max([self.started.carried.next_number, *(f.number + 1 for f in self.findings.values())])
 
     def procedure(self, finding: Finding) -> Sequence[Phase]:
         """The phases through which it goes in this debate."""
         fixed = {"carried": [], "recheck": [RECHECK], "appeal": [APPEAL, APPEAL_RULING]}
         return fixed.get(finding.entry, self.format.at("finding"))
+
+    def batch(self, phase: Phase) -> int:
+        """The most findings in one turn. Small models and a prompt written for one finding take one."""
+        profile = profile_of(*(seat.model for seat in self.seats.values()))
+        return (
+            phase.batch
+            if profile.batches and templates.takes_docket(phase.template, self.started.prompts)
+            else 1
+        )
 
     def resolve(self, finding: Finding) -> Finding:
         """The finding as it stands after this debate's turns on it."""

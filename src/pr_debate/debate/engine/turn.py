@@ -1,7 +1,7 @@
-"""Runs one turn: asks, serves tools, insists on a usable answer, and checks its quotations."""
+"""Runs one batch of turns: asks, serves tools, insists on a usable answer, and checks its quotations."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pr_debate.debate.engine.budget import LimitReached
 from pr_debate.debate.engine.caller import Caller
@@ -9,7 +9,7 @@ from pr_debate.debate.engine.events import Failed, Turn
 from pr_debate.debate.engine.schedule import Task
 from pr_debate.debate.engine.state import State
 from pr_debate.debate.fencing import fence
-from pr_debate.debate.phases.base import TOPIC, Answer, Checked, Quote
+from pr_debate.debate.phases.base import ACCOUNT, TOPIC, Answer, Checked, Quote
 from pr_debate.debate.prompting.briefing import Prompter
 from pr_debate.debate.prompting.schema import Unusable
 from pr_debate.discovery.citations import check
@@ -27,71 +27,86 @@ UNSOURCED = "No quotation verified, so this argument carries no weight."
 class Speaker:
     """Runs on its own thread, over a state that no longer changes."""
 
-    def __init__(self, task: Task, prompter: Prompter, caller: Caller) -> None:
-        self._task, self._prompter, self._caller = task, prompter, caller
-        self._state, self._change = prompter.state, prompter.change
+    def __init__(self, batch: Sequence[Task], prompter: Prompter, caller: Caller) -> None:
+        self._tasks = {task.key.subject: task for task in batch}
+        self._batch, self._prompter, self._caller = batch, prompter, caller
+        self._state, self._change, self._kind = prompter.state, prompter.change, batch[0].phase.kind
         self._steps = 0
         self._sources: list[WebSource] = []
+        self._citations: dict[Quote, Citation] = {}
 
-    def speak(self) -> Turn | Failed:
-        task = self._task
+    def speak(self) -> Sequence[Turn | Failed]:
+        """A finding that the answer leaves out gets no event, so it is scheduled again."""
         try:
-            answer, checked = self._speak_to_fit()
-        except LimitReached as limit:
-            usage = self._caller.usage
-            return Failed(key=task.key, cause=str(limit), usage=usage, limit=True, needs_usd=limit.needs_usd)
+            answers = self._speak_to_fit()
         except DebateError as error:
-            return Failed(key=task.key, cause=str(error), usage=self._caller.usage)
+            return failed(self._batch, error, self._caller.usage)
+        events = [self._event(task, answers[name]) for name, task in self._tasks.items() if name in answers]
+        return [events[0].model_copy(update={"usage": self._caller.usage}), *events[1:]]
+
+    def _event(self, task: Task, answer: Answer) -> Turn | Failed:
+        checked = self._checked(task, answer)
         if fault := answer.fault(checked):
             claims = tuple(answer.claims(task.seat.name, checked.citations))
-            return Failed(key=task.key, cause=fault, usage=self._caller.usage, claims=claims)
-        model, evidence = str(task.seat.model), answer.exhibits(checked)
-        return record(self._state, task, answer, model, checked.citations, evidence, self._caller.usage)
+            return Failed(key=task.key, cause=fault, claims=claims)
+        return record(
+            self._state, task, answer, str(task.seat.model), checked.citations, answer.exhibits(checked)
+        )
 
-    def _speak_to_fit(self) -> tuple[Answer, Checked]:
-        self._briefing = whole = self._prompter.brief(self._task)
+    def _speak_to_fit(self) -> dict[str, Answer]:
+        self._briefing = whole = self._prompter.brief(self._batch)
         try:
             return self._speak()
         except ModelError as error:
             if error.kind != "overflow":
                 raise
-            self._briefing = self._prompter.brief(self._task, lean=True)
+            self._briefing = self._prompter.brief(self._batch, lean=True)
             if self._briefing.request == whole.request:
                 raise
             return self._speak()
 
-    def _speak(self) -> tuple[Answer, Checked]:
-        self._caller.open(self._briefing.request, shared=self._task.shared)
-        answer = self._insist()
-        checked = self._checked(answer)
-        claims = answer.claims(self._task.seat.name, checked.citations)
-        misses = [f"- {c.path}: {c.quote[:80]!r}: {c.problem}" for c in checked.citations if not c.verified]
-        misses += [f"- {c.title!r} quotes nothing" for c in claims if not (c.citations or c.misquotes)]
-        if not misses:
-            return answer, checked
+    def _speak(self) -> dict[str, Answer]:
+        """The answers by subject, after one chance to mend their quotations."""
+        self._caller.open(self._briefing.request, shared=self._batch[0].shared)
+        answers = self._insist()
+        checked = {name: self._checked(self._tasks[name], answer) for name, answer in answers.items()}
+        claims = [
+            claim for name, turn in checked.items() for claim in answers[name].claims("", turn.citations)
+        ]
+        misses = {
+            name: [f"{c.path}: {c.quote[:80]!r}: {c.problem}" for c in turn.citations if not c.verified]
+            + [f"{c.title!r} quotes nothing" for c in claims if not (c.citations or c.misquotes)]
+            for name, turn in checked.items()
+        }
+        if not any(misses.values()):
+            return answers
         self._ask_to_quote_again(misses)
         # If some claims verified and some did not, giving up now would lose those from a finished turn.
-        must_answer = any(claim.citations for claim in claims) and not all(
-            claim.citations for claim in claims
-        )
+        verified = [bool(claim.citations) for claim in claims]
         try:
-            second = self._insist() if must_answer else self._ask()
+            again = self._insist() if any(verified) and not all(verified) else self._ask()
         except Unusable:
-            return answer, checked
-        # Where a miss fails the turn, leaving out every quotation must not get round that.
-        if second.quotes() or not answer.fault(checked):
-            answer = answer.mended(second, self._check)
-        return answer, self._checked(answer)
+            return answers
+        for name, second in again.items():
+            # Where a miss fails the turn, leaving out every quotation must not get round that.
+            if misses.get(name) and (second.quotes() or not answers[name].fault(checked[name])):
+                answers[name] = answers[name].mended(second, self._check)
+        return answers
 
-    def _ask_to_quote_again(self, misses: Sequence[str]) -> None:
+    def _ask_to_quote_again(self, misses: Mapping[str, Sequence[str]]) -> None:
+        batched = self._briefing.shape.batched
+        lines = [
+            f"- {name}, {miss}" if batched else f"- {miss}" for name in misses for miss in misses[name][:10]
+        ]
+        again = "answers on those findings again" if batched else "whole answer again, with the same titles"
         self._caller.say(
             "These quotations do not match:\n"
-            + fence(self._state.started.id, "\n".join(misses[:10]), "misses")
-            + "\nGive your whole answer again, with the same titles, and copy each quotation exactly. "
+            + fence(self._state.started.id, "\n".join(lines), "misses")
+            + f"\nGive your {again}, and copy each quotation exactly. "
             "This is your one chance: what does not match carries no weight."
         )
 
-    def _insist(self) -> Answer:
+    def _insist(self) -> dict[str, Answer]:
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 return self._ask()
@@ -102,11 +117,11 @@ class Speaker:
                     f"That could not be used: {problem}. Answer now, briefly, in the form asked for."
                 )
         raise DebateError(
-            f"{self._task.seat.model} gave nothing usable in {ATTEMPTS} tries: {problem}. "
+            f"{self._batch[0].seat.model} gave nothing usable in {ATTEMPTS} tries: {problem}. "
             "Run again, or choose another model."
         )
 
-    def _ask(self) -> Answer:
+    def _ask(self) -> dict[str, Answer]:
         reply = self._serve_tools()
         if reply.stop == "refused":
             raise Unusable(f"the model refused{f' ({reply.detail})' if reply.detail else ''}")
@@ -114,11 +129,12 @@ class Speaker:
             self._caller.output_tokens = self._caller.output_tokens * 3 // 2
             raise Unusable("the answer was cut off")
         if self._briefing.request.schema is None:
-            return self._task.phase.kind.model_validate({"notes": reply.text})
-        answer = self._briefing.shape.read(reply.text)
-        if misfit := answer.misfit(self._state):
-            raise Unusable(misfit)
-        return answer
+            return {TOPIC: self._kind.model_validate({"notes": reply.text})}
+        answers = self._briefing.shape.read(reply.text)
+        for answer in answers.values():
+            if misfit := answer.misfit(self._state):
+                raise Unusable(misfit)
+        return answers
 
     def _serve_tools(self) -> Reply:
         while True:
@@ -146,10 +162,24 @@ class Speaker:
         evidence = list(state.evidence.values())
         if state.question != state.started.topic:  # seats are shown the restatement as the topic
             evidence.append(Evidence(id=TOPIC, kind="topic", path=TOPIC, text=state.question))
-        return [check(quote.path, quote.quote, quote.line, self._change, evidence) for quote in quotes]
+        if self._kind.cites_account and not self._batch[0].seat.blind:
+            evidence.append(
+                Evidence(id=ACCOUNT, kind="document", path=ACCOUNT, text=state.started.description)
+            )
+        for quote in set(quotes) - self._citations.keys():
+            self._citations[quote] = check(quote.path, quote.quote, quote.line, self._change, evidence)
+        return [self._citations[quote] for quote in quotes]
 
-    def _checked(self, answer: Answer) -> Checked:
-        return Checked(self._state, self._task, self._change, self._check(answer.quotes()), self._sources)
+    def _checked(self, task: Task, answer: Answer) -> Checked:
+        return Checked(self._state, task, self._change, self._check(answer.quotes()), self._sources)
+
+
+def failed(batch: Sequence[Task], error: DebateError, usage: Usage) -> list[Failed]:
+    """One event for each task. The first bears what the batch used, and what it would need."""
+    limit = isinstance(error, LimitReached)
+    first, *rest = (Failed(key=task.key, cause=str(error), limit=limit) for task in batch)
+    needs_usd = error.needs_usd if isinstance(error, LimitReached) else 0.0
+    return [first.model_copy(update={"usage": usage, "needs_usd": needs_usd}), *rest]
 
 
 def record(
@@ -159,7 +189,6 @@ def record(
     model: str,
     citations: Sequence[Citation] = (),
     evidence: Sequence[Evidence] = (),
-    usage: Usage | None = None,
 ) -> Turn:
     """An answer, a model's or a person's, as a line of the log."""
     spoken = answer.spoken()
@@ -179,7 +208,6 @@ def record(
             "challenge": UNSOURCED if unsourced else None,
             "evidence": evidence,
             "model": model,
-            "usage": usage or Usage(),
         }
     )
 

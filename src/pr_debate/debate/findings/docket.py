@@ -1,7 +1,7 @@
-"""Turns claims into numbered findings. Duplicates are joined; nothing is voted out."""
+"""Turns claims into numbered findings, and groups those to be heard together. Nothing is voted out."""
 
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
-from itertools import combinations, count
+from itertools import combinations, count, groupby
 
 from pr_debate.debate.findings import transitions
 from pr_debate.debate.findings.finding import Finding, gravity
@@ -35,6 +35,20 @@ def enter(
         else:
             findings.append(transitions.united(same, f"F{next(numbers)}"))
     return findings
+
+
+def dockets(findings: Iterable[Finding], size: int) -> list[list[Finding]]:
+    """Groups of at most `size`. A file's findings stay together if they fit, beside those of its folder."""
+    if size == 1:
+        return [[finding] for finding in findings]
+    groups: list[list[Finding]] = []
+    for _, in_file in groupby(sorted(findings, key=lambda f: f.place.path), lambda f: f.place.path):
+        related = list(in_file)
+        if groups and len(groups[-1]) + len(related) <= size:
+            groups[-1] += related
+        else:
+            groups += [related[start : start + size] for start in range(0, len(related), size)]
+    return [sorted(group, key=lambda finding: finding.number) for group in groups]
 
 
 def _candidates(claims: Sequence[Finding], earlier: Iterable[Finding]) -> list[tuple[Finding, Finding]]:

@@ -7,12 +7,17 @@ from pr_debate.record import Record
 from pr_debate.settings import Severity
 
 Category = Literal["correctness", "security", "contracts", "other"]
+Kind = Literal["regression", "slip", "gap", "hardening", "pre-existing"]
 Status = Literal["confirmed", "disputed", "unheard", "fixed", "dismissed", "rejected"]
 
 
 def gravity(severity: Severity) -> int:
     """Higher is graver."""
     return -get_args(Severity).index(severity)
+
+
+def would_block(severity: Severity, kind: Kind | None, block_on: Severity) -> bool:
+    return kind != "pre-existing" and gravity(severity) >= gravity(block_on)
 
 
 class Plea(Record):
@@ -34,11 +39,14 @@ class Finding(Record):
     citations: tuple[Citation, ...] = ()  # verified ones only; the first is the accused code
     misquotes: tuple[Citation, ...] = ()  # with any of these it is never confirmed
     found_by: tuple[str, ...] = ()  # the first is its author
-    also: tuple[str, ...] = ()  # its duplicates, in their own words
+    also: tuple[str, ...] = ()  # the titles of its duplicates
 
     status: Status = "unheard"
+    kind: Kind | None = None  # None until it is ruled on, and where the subject is no change
+    rank: int | None = None  # among the open findings; 1 is first
     agreed_by: tuple[str, ...] = ()
     objection: str = ""  # the best one
+    conceded: bool = False  # nobody objected, so `objection` only says why not
     reasoning: str = ""  # the judge's
     mitigation: str = ""
     suggestion: str = ""  # replaces exactly the accused lines
@@ -59,8 +67,17 @@ class Finding(Record):
     def is_open(self) -> bool:
         return self.status in ("confirmed", "disputed")
 
+    @property
+    def number(self) -> int:
+        return int(self.id[1:])
+
+    @property
+    def is_mistake(self) -> bool:
+        """Whether the change itself got it wrong. Without a kind, that is assumed."""
+        return self.kind in ("regression", "slip", None)
+
     def reaches(self, block_on: Severity) -> bool:
-        return gravity(self.severity) >= gravity(block_on)
+        return would_block(self.severity, self.kind, block_on)
 
 
 class Standing(Record):

@@ -38,21 +38,27 @@ def united(claims: Sequence[Finding], name: str) -> Finding:
     """Claims of one defect as one finding, led by the gravest that misquotes nothing."""
     ordered = sorted(claims, key=lambda claim: (bool(claim.misquotes), -gravity(claim.severity)))
     lead = ordered[0]
-    cited = {(c.path, c.side, c.line, c.code): c for claim in ordered for c in claim.citations}
     return _changed(
-        lead,
+        joined(lead, ordered[1:]),
         _UNHEARD,
         id=name,
         severity=max((claim.severity for claim in claims), key=gravity),
-        category="security" if any(claim.category == "security" for claim in claims) else lead.category,
-        found_by=tuple(dict.fromkeys(seat for claim in ordered for seat in claim.found_by)),
-        citations=tuple(cited.values()),
-        also=tuple(dict.fromkeys(_words(claim) for claim in ordered if _words(claim) != _words(lead))),
     )
 
 
-def _words(claim: Finding) -> str:
-    return " ".join(filter(None, (f"{claim.title}:", claim.trigger, claim.consequence)))
+def joined(lead: Finding, duplicates: Sequence[Finding]) -> Finding:
+    """`lead` takes on the finders, the evidence and the titles of its duplicates."""
+    everyone = (lead, *duplicates)
+    cited = {(c.path, c.side, c.line, c.code): c for each in everyone for c in each.citations}
+    titles = dict.fromkeys(title for each in everyone for title in (each.title, *each.also))
+    return _changed(
+        lead,
+        (*_UNHEARD, *_OPEN),
+        category="security" if any(each.category == "security" for each in everyone) else lead.category,
+        found_by=tuple(dict.fromkeys(seat for each in everyone for seat in each.found_by)),
+        citations=tuple(cited.values()),
+        also=tuple(title for title in titles if title.casefold() != lead.title.casefold()),
+    )
 
 
 def restated(finding: Finding, claim: Finding) -> Finding:
@@ -64,7 +70,7 @@ def seen_again(finding: Finding, claim: Finding) -> Finding:
     """The judge must see where a finding was raised again before calling it fixed."""
     if finding.outdated:
         finding = relocated(finding, claim.citations, finding.reasoning)
-    return _changed(finding, _OPEN, also=(*finding.also[-2:], _words(claim)))
+    return _changed(finding, _OPEN, also=(*finding.also[-2:], claim.title))
 
 
 def seconded(finding: Finding, seats: Iterable[str]) -> Finding:
@@ -74,8 +80,8 @@ def seconded(finding: Finding, seats: Iterable[str]) -> Finding:
 # In a hearing
 
 
-def challenged(finding: Finding, objection: str) -> Finding:
-    return _changed(finding, _UNHEARD, objection=objection)
+def challenged(finding: Finding, objection: str, *, conceded: bool) -> Finding:
+    return _changed(finding, _UNHEARD, objection=objection, conceded=conceded)
 
 
 def ruled(finding: Finding, cited: Iterable[Citation], **ruling: Any) -> Finding:
@@ -85,6 +91,10 @@ def ruled(finding: Finding, cited: Iterable[Citation], **ruling: Any) -> Finding
     objection = finding.appeal.text if finding.appeal else finding.objection
     start = _OPEN if finding.entry == "appeal" else _UNHEARD
     return _changed(finding, start, basis=tuple(basis.values()), objection=objection, **ruling)
+
+
+def ranked(finding: Finding, rank: int | None) -> Finding:
+    return _changed(finding, _OPEN if rank else _ANY, rank=rank)
 
 
 def left_unruled(finding: Finding) -> Finding:

@@ -58,6 +58,7 @@ class Phase(Table):
     sees: Literal["debate", "nothing"] = "debate"
     repeat: bool = False
     when: Literal["always", "contested", "no-options", "majority", "synthesis"] = "always"
+    batch: int = Field(1, ge=1, le=40)  # the most findings in one turn
     both_orders: bool = False
     exhibit: bool = False  # its speeches can be quoted as evidence
     sections: tuple[str, ...] = ()  # the headings of a decision
@@ -195,6 +196,10 @@ def _phase_problem(phase: Phase, roles: Sequence[str]) -> tuple[str, str] | None
     if phase.when not in ("always", *phase.kind.conditions):
         suited = sorted(name for name, kind in kinds().items() if phase.when in kind.conditions)
         return "when", f"`{phase.when}` suits only {' or '.join(suited)}"
+    if phase.batch > 1 and phase.kind.stage != "finding":
+        return "batch", f"`{phase.returns}` is not about findings, so it has no batch; remove this key"
+    if phase.batch > 1 and "refuter" in phase.speakers:
+        return "batch", "each finding has its own `refuter`; give the phase a role, as `critic` does"
     if phase.repeat and not phase.kind.repeats:
         return "repeat", f"a phase that returns `{phase.returns}` runs once"
     return None
@@ -203,7 +208,7 @@ def _phase_problem(phase: Phase, roles: Sequence[str]) -> tuple[str, str] | None
 # The same in every format: discovery by a model, and what happens to a finding of an earlier review.
 EXPLORATION = Phase(name="exploration", speakers=("explorer",), returns="notes", sees="nothing")
 RESEARCH = Phase(name="research", speakers=("researcher",), returns="sources", sees="nothing")
-RECHECK = Phase(name="recheck", speakers=("judge",), returns="recheck")
+RECHECK = Phase(name="recheck", speakers=("judge",), returns="recheck", batch=12)
 APPEAL = Phase(name="appeal", speakers=("author",), returns="defence")
 APPEAL_RULING = Phase(name="appeal-ruling", speakers=("judge",), returns="ruling", both_orders=True)
 PROCEDURE = (EXPLORATION, RESEARCH, RECHECK, APPEAL, APPEAL_RULING)

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, StringConstraints
 
-from pr_debate.change.types import Change
+from pr_debate.change.types import Change, Side
 from pr_debate.debate.findings.finding import Finding
 from pr_debate.discovery.types import Citation, Evidence
 from pr_debate.models.base import WebSource
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 UNDECIDED = "undecided"
 TOPIC = "topic"  # the subject of a turn that is about no one part or finding, and the topic's citable path
+ACCOUNT = "description"  # the citable path of the author's account
 RUN_AGAIN = "Run again, or use a stronger model."
 
 Stage = Literal["discovery", "talk", "part", "finding", "end"]
@@ -37,6 +38,7 @@ class Quote(Record):
     path: str = Field(description="The file's path, a source's URL, or `topic`.")
     quote: str = Field(description="One to five consecutive lines, copied exactly, without line numbers.")
     line: int | None = Field(None, description="Where the quotation starts, if you know.")
+    side: Side | None = Field(None, description="`base` for code as it was before the change.")
 
 
 Quotes = Annotated[tuple[Quote, ...], Field(description="The evidence. Each quotation is checked by code.")]
@@ -97,6 +99,10 @@ class Answer(Record):
     web_searches: ClassVar[int] = 0  # with any, it answers in prose: a search allows no schema
     argues: ClassVar[bool] = False  # it carries no weight without a verified quotation
     judges: ClassVar[bool] = False
+    sees_change: ClassVar[bool] = (
+        False  # in a batch it is shown the accused files' changes, not only excerpts
+    )
+    cites_account: ClassVar[bool] = False  # it may read and quote what the author says of the change
     document: ClassVar[str] = "transcript.md"  # where its entry stands
     person_says: ClassVar[tuple[str, ...]] = ()  # the statuses from which a human judge chooses
 
@@ -130,6 +136,11 @@ class Answer(Record):
     @classmethod
     def choices(cls, state: State, task: Task) -> dict[str, Sequence[str]]:
         """The values that a field may take, or the keys of a table. A field with none is not asked for."""
+        return {}
+
+    @classmethod
+    def variables(cls, state: State, task: Task) -> dict[str, Any]:
+        """What its template gets beyond the usual."""
         return {}
 
     def misfit(self, state: State) -> str | None:

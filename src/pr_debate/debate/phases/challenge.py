@@ -12,7 +12,15 @@ from pr_debate.settings import Severity
 if TYPE_CHECKING:
     from pr_debate.debate.engine.state import State
 
-_HEADLINES = {"stands": "The finding stands", "refuted": "Refuted", "unproven": "Unproven"}
+_HEADLINES = {
+    "stands": "The finding stands",
+    "refuted": "Refuted",
+    "unproven": "Unproven",
+    "pre-existing": "It was so before",
+    "intended": "It is intended",
+    "harmless": "True, but harmless today",
+    "overstated": "Only partly true",
+}
 
 
 class Challenge(Answer):
@@ -21,21 +29,23 @@ class Challenge(Answer):
     conditions = ("contested",)
     repeats = True
     argues = True
+    sees_change = True
+    cites_account = True
 
     kind: Literal["challenge"] = "challenge"
     citations: Quotes
-    argument: Text = Field(description="The strongest objection and whether it holds, at most 200 words.")
+    argument: Text = Field(description="Your best true case, or why there is none. At most 100 words.")
     assumptions: Assumptions = ()
-    position: Literal["stands", "refuted", "unproven"]
+    position: Literal["stands", "refuted", "unproven", "pre-existing", "intended", "harmless", "overstated"]
     severity: Severity | None = Field(None, description="Only if the claimed severity is wrong.")
 
     @classmethod
     def settle(cls, state: "State", finding: Finding) -> Finding:
         if not (heard := state.turns_with(cls, finding.id)):
             return finding
-        agreed = [turn.speaker for turn, answer in heard if not answer.objects()]
+        finding = transitions.seconded(finding, (turn.speaker for turn, said in heard if not said.objects()))
         _, best = max(heard, key=lambda pair: (pair[1].objects(), bool(pair[0].verified)))
-        return transitions.challenged(transitions.seconded(finding, agreed), best.argument)
+        return transitions.challenged(finding, best.argument, conceded=not best.objects())
 
     def objects(self) -> bool:
         return self.position != "stands"

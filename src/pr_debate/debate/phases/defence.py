@@ -16,17 +16,16 @@ class Defence(Answer):
 
     kind: Literal["defence"] = "defence"
     citations: Quotes
-    argument: Text = Field(description="Your answer to the objection, at most 200 words.")
+    argument: Text = Field(description="Your answer to the objection, at most 100 words.")
     assumptions: Assumptions = ()
-    position: Literal["maintain", "withdraw"]
+    position: Literal["maintain", "narrow", "withdraw"]
 
     def wants_reply(self) -> bool:
         return self.position != "withdraw"
 
     def spoken(self) -> Spoken:
-        if self.position == "withdraw":
-            return Spoken("agree", "Withdraws the finding", self.argument, self.argument)
-        return Spoken("counter", "Maintains the finding", self.argument, self.argument)
+        what = f"{self.position.capitalize()}s the finding"
+        return Spoken("counter" if self.wants_reply() else "agree", what, self.argument, self.argument)
 
     def stance(self, *, verified: bool) -> str:
         return self.position

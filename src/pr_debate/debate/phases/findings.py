@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field
 
@@ -22,12 +22,16 @@ from pr_debate.discovery.types import Citation
 from pr_debate.record import Record
 from pr_debate.settings import Severity
 
+if TYPE_CHECKING:
+    from pr_debate.debate.engine.schedule import Task
+    from pr_debate.debate.engine.state import State
+
 
 class Claim(Record):
     citations: Quotes = Field(description="First the faulty code, then what else proves the claim.")
     trigger: str = Field("", description="The concrete input, state or sequence that sets it off.")
     consequence: Text = Field(description="What goes wrong, and for whom.")
-    cause: str = Field("", description="How this change, rather than older code, brings it about.")
+    cause: str = Field("", description="What in this change brings it about, or that it was so before.")
     title: Text = Field(description="The defect as one plain statement, under 80 characters.")
     category: Category = "other"
     severity: Severity
@@ -44,8 +48,13 @@ class Findings(Answer):
     share = 0.7
 
     kind: Literal["findings"] = "findings"
-    checked: str = Field(description="What you examined, in one or two sentences.")
-    findings: tuple[Claim, ...] = Field(description="Empty if nothing meets the bar.")
+    purpose: str = Field("", description="What the change does, in two or three short, neutral sentences.")
+    checked: str = Field(description="What you examined, in one sentence.")
+    findings: tuple[Claim, ...] = Field(description="Empty if you found no defect.")
+
+    @classmethod
+    def choices(cls, state: "State", task: "Task") -> dict[str, Sequence[str]]:
+        return {} if state.is_change else {"purpose": ()}
 
     def quotes(self) -> tuple[Quote, ...]:
         return tuple(quote for claim in self.findings for quote in claim.citations)

@@ -6,13 +6,23 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from pr_debate.debate.findings import hearing, transitions
-from pr_debate.debate.findings.finding import Finding, gravity
+from pr_debate.debate.findings.finding import Finding, Kind, gravity, would_block
 from pr_debate.debate.phases.base import Answer, Checked, Confidence, Quotes, Spoken, Text
+from pr_debate.record import Record
 from pr_debate.settings import Severity
 
 if TYPE_CHECKING:
+    from pr_debate.debate.engine.schedule import Task
     from pr_debate.debate.engine.state import State
     from pr_debate.debate.formats.format import Phase
+
+_OF_THE_FINDING = {"reasoning", "status", "severity", "confidence", "mitigation", "suggestion"}
+
+
+class Correction(Record):
+    title: Text = Field(description="The true part, as one plain statement under 80 characters.")
+    trigger: Text
+    consequence: Text
 
 
 class Ruling(Answer):
@@ -20,12 +30,16 @@ class Ruling(Answer):
     speakers = ("judge",)
     share = 1.0
     judges = True
+    sees_change = True
     person_says = ("confirmed", "disputed", "rejected")
 
     kind: Literal["ruling"] = "ruling"
     citations: Quotes = ()
-    reasoning: Text = Field(description="What is true, and why the best objection holds or fails.")
+    reasoning: Text = Field(description="What is true, and why any objection holds or fails.")
     status: Literal["confirmed", "disputed", "rejected"]
+    defect: Kind | None = Field(
+        None, description="How it relates to the change. `pre-existing`: no worse for it. Null if rejected."
+    )
     severity: Severity
     confidence: Confidence
     mitigation: str = Field(description="The fix, in a sentence or two. Empty if rejected.")
@@ -33,6 +47,18 @@ class Ruling(Answer):
         "",
         description="Code to replace exactly the accused lines, indented to fit, if that is the whole fix.",
     )
+    correction: Correction | None = Field(
+        None, description="Only if the finding is true in part, or misleads."
+    )
+    same_as: str = Field("", description="The id of another finding that the same edit would mend, or empty.")
+    rank: int | None = Field(None, description="Its place in the author's list, from 1. Null if rejected.")
+
+    @classmethod
+    def choices(cls, state: "State", task: "Task") -> dict[str, Sequence[str]]:
+        unasked = [] if state.is_change else ["defect"]
+        if state.batch(task.phase) == 1:
+            unasked += ["same_as", "rank"]
+        return dict.fromkeys(unasked, ())
 
     @classmethod
     def orders(cls, state: "State", phase: "Phase", subject: str) -> int:
@@ -44,7 +70,7 @@ class Ruling(Answer):
         return 2 if grave else 1
 
     def reaches(self, bar: Severity) -> bool:
-        return self.status != "rejected" and gravity(self.severity) >= gravity(bar)
+        return self.status != "rejected" and would_block(self.severity, self.defect, bar)
 
     def fault(self, turn: Checked) -> str | None:
         return turn.invention(clears=self.status == "rejected")
@@ -56,18 +82,40 @@ class Ruling(Answer):
             return transitions.left_unruled(finding)
         ruling = combined([answer for _, answer in ruled], finding, state.settings.block_on)
         cited = [citation for turn in state.about(finding.id) for citation in turn.verified]
-        return transitions.ruled(finding, cited, **ruling.model_dump(exclude={"kind", "citations"}))
+        # Only the first order sees the whole docket, so only it ranks.
+        rank = ruled[0][1].rank or finding.rank
+        ruled_as = ruling.model_dump(include=_OF_THE_FINDING) | {
+            "kind": ruling.defect or finding.kind,
+            "rank": rank,
+        }
+        return transitions.ruled(finding, cited, **ruled_as | dict(ruling.correction or ()))
+
+    @classmethod
+    def duplicates(cls, state: "State") -> dict[str, str]:
+        """The ids that the judge joined to another."""
+        ruled = (pair for name in state.findings for pair in state.turns_with(cls, name))
+        return {
+            turn.key.subject: said.same_as.strip()
+            for turn, said in ruled
+            if said.same_as and not turn.key.order
+        }
 
     def spoken(self) -> Spoken:
-        return Spoken("argument", f"Rules {self.status}, {self.severity}", self.reasoning, self.reasoning)
+        what = ", ".join(
+            filter(None, (self.status, self.severity, self.defect, self.same_as and f"as {self.same_as}"))
+        )
+        return Spoken("argument", f"Rules {what}", self.reasoning, self.reasoning)
 
 
 def combined(rulings: Sequence[Ruling], finding: Finding, bar: Severity) -> Ruling:
     """The gravest of the rulings. It is only `disputed` if they differ, or the finding misquotes."""
-    gravest = max(rulings, key=lambda ruling: (ruling.status != "rejected", gravity(ruling.severity)))
+    gravest = max(
+        rulings,
+        key=lambda ruling: (ruling.status != "rejected", ruling.reaches(bar), gravity(ruling.severity)),
+    )
     gravest = gravest.model_copy(update={"confidence": min(ruling.confidence for ruling in rulings)})
     if len({(ruling.status, ruling.reaches(bar)) for ruling in rulings}) > 1:
-        both = " and ".join(f"{ruling.status} ({ruling.severity})" for ruling in rulings)
+        both = " and ".join(f"{r.status} ({' '.join(filter(None, (r.severity, r.defect)))})" for r in rulings)
         doubt = f"The ruling changed with the order of the arguments: {both}."
     elif gravest.status == "confirmed" and finding.misquotes:
         doubt = "The judge agreed, but the finding also quotes code that does not exist."

@@ -1,7 +1,7 @@
 """A debater argues the topic."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
@@ -46,6 +46,13 @@ class Speech(Answer):
     @classmethod
     def choices(cls, state: "State", task: "Task") -> dict[str, Sequence[str]]:
         return {"to": [seat.name for seat in state.debaters], "prefers": (*state.preferences, UNDECIDED)}
+
+    @classmethod
+    def variables(cls, state: "State", task: "Task") -> dict[str, Any]:
+        heard = [turn for turn in task.seen if turn.key.round == task.key.round - 1]
+        preferred = [turn.answer.prefers for turn in heard if isinstance(turn.answer, Speech)]
+        unanimous = len(preferred) > 1 and len(set(preferred)) == 1 and UNDECIDED not in preferred
+        return {"agreed": preferred[0] if unanimous else None}
 
     def fault(self, turn: Checked) -> str | None:
         """Where speeches gate, a side that counts for nothing would hand the other a pass."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pr_debate.change.patterns import matches
 from pr_debate.change.types import Change
 from pr_debate.debate.fencing import cap
+from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.phases.base import TOPIC
 from pr_debate.debate.prompting import exhibits, templates
 from pr_debate.debate.prompting.profiles import Profile, profile_of
@@ -42,6 +43,14 @@ class Said:
 
 
 @dataclass(frozen=True)
+class Case:
+    """A finding of the docket, and what has been said on it."""
+
+    finding: Finding
+    debate: list[Said]
+
+
+@dataclass(frozen=True)
 class Briefing:
     request: Request
     shape: Shape
@@ -59,15 +68,17 @@ class Prompter:
         prompter.state = self.state.copy()
         return prompter
 
-    def brief(self, task: Task, *, lean: bool = False) -> Briefing:
+    def brief(self, batch: Sequence[Task], *, lean: bool = False) -> Briefing:
         """`lean` drops all that is only context, for a model that the whole did not fit."""
+        task = batch[0]
         profile, kind = profile_of(task.seat.model), task.phase.kind
         informed = profile.explores and not (lean or kind.clerical)
         tools = informed and self.change.has_repository
-        evidence, leads = self._exhibits(task, profile, lean)
-        context = self._context(task, evidence, informed and bool(evidence))
+        evidence, leads = self._exhibits(batch, profile, lean)
+        context = self._context(batch, evidence, informed and bool(evidence))
         context |= {"tools": tools, "leads": leads if profile.explores else ()}
-        shape = profile.shape(self.state, task, evidence)
+        context |= kind.variables(self.state, task)
+        shape = profile.shape(self.state, batch, evidence)
 
         def render(name: str, default: str) -> str:
             return self._render(profile.templates(name, default, self.state.started.prompts), context)
@@ -75,7 +86,7 @@ class Prompter:
         request = Request(
             system=render("system.j2", "system.j2"),
             prefix=render("evidence.j2", "evidence.j2"),
-            prompt=render(task.phase.template, f"{kind.name()}.j2"),
+            prompt=profile.heading(task) + render(task.phase.template, f"{kind.name()}.j2"),
             schema=None if kind.web_searches else shape.schema(),
             tools=TOOLS if tools else (),
             web_searches=kind.web_searches,
@@ -89,26 +100,41 @@ class Prompter:
         except Exception as error:  # a team's template can raise anything
             raise DebateError(f"the prompt `{name}` failed ({error}). Mend the template.") from error
 
-    def _exhibits(self, task: Task, profile: Profile, lean: bool) -> exhibits.Exhibits:
-        state = self.state
-        if task.phase.kind.clerical:
+    def _exhibits(self, batch: Sequence[Task], profile: Profile, lean: bool) -> exhibits.Exhibits:
+        state, phase, subject = self.state, batch[0].phase, batch[0].key.subject
+        if phase.kind.clerical:
             return exhibits.Exhibits()
-        if not (finding := state.findings.get(task.key.subject)):
-            return exhibits.of_part(state, task.key.subject, lean=lean)
+        if subject not in state.findings:
+            return exhibits.of_part(state, subject, lean=lean)
+        findings = [state.findings[task.key.subject] for task in batch]
         # Code is argued over by the definitions that are cited; anything else, as its critic saw it.
-        prose: Sequence[Evidence] = ()
-        if profile.explores and (lean or (self._is_code() and finding.place.side)):
-            prose = exhibits.cited_prose(state, task)
+        shown: Sequence[Evidence] = ()
+        if profile.explores and (lean or (self._is_code() and all(f.place.side for f in findings))):
+            shown = exhibits.cited_prose(state, batch)
+            if phase.kind.sees_change and state.batch(phase) > 1 and not lean:
+                shown += exhibits.accused_changes(state, batch)
         elif profile.explores:
-            prose = exhibits.of_part(state, state.part_of(finding)).evidence
+            shown = exhibits.of_part(state, state.part_of(findings[0])).evidence
         chars = min(_LEAN_CHARS, profile.hearing_chars) if lean else profile.hearing_chars
-        return exhibits.of_hearing(state, self.change, task, chars, prose)
+        return exhibits.of_hearing(state, self.change, batch, chars, shown)
 
-    def _context(self, task: Task, evidence: Sequence[Evidence], informed: bool) -> dict[str, Any]:
-        state, seat, started = self.state, task.seat, self.state.started
-        finding = state.findings.get(task.key.subject)
-        paths = {item.path for item in evidence} | ({finding.place.path} if finding else set())
-        told = seat.duty == "debater" and not seat.blind and not finding and informed
+    def _context(self, batch: Sequence[Task], evidence: Sequence[Evidence], informed: bool) -> dict[str, Any]:
+        task, state, started = batch[0], self.state, self.state.started
+        seat = task.seat
+        debates = {
+            t.key.subject: _hear(t.seen, t.swapped, with_redirects=seat.duty != "judge") for t in batch
+        }
+        docket = [
+            Case(state.findings[name], said) for name, said in debates.items() if name in state.findings
+        ]
+        paths = {item.path for item in evidence} | {case.finding.place.path for case in docket}
+        told = (
+            seat.duty == "debater"
+            and not seat.blind
+            and informed
+            and (task.phase.kind.cites_account or not docket)
+        )
+        part = state.parts.get(task.key.subject)
         redirects = [t for t in task.seen if t.type == "redirect" and t.key.round == task.key.round]
         return {
             "tag": started.id,
@@ -136,15 +162,19 @@ class Prompter:
             "round": task.key.round,
             "rounds": started.rounds,
             "swapped": task.swapped,
-            "debate": _hear(task.seen, task.swapped, with_redirects=seat.duty != "judge"),
+            "debate": [said for debate in debates.values() for said in debate],
+            "agreed": None,
             "redirect": next((turn.what for turn in redirects if seat.name in turn.to), None),
             "directions": [
                 direction.note
                 for direction in state.directions.values()
                 if direction.note and seat.duty != "judge" and direction.round < task.key.round
             ],
-            "finding": finding,
-            "findings": task.findings,
+            "docket": docket[::-1] if task.swapped else docket,
+            "finding": docket[0].finding if len(docket) == 1 else None,
+            "findings": self._beside(batch) if docket else task.findings,
+            "elsewhere": sorted(self._changed() - set(part.paths)) if part else (),
+            "today": started.ts[:10],
             "dismissals": [
                 other
                 for other in (*started.carried.precedents, *state.findings.values())
@@ -152,6 +182,17 @@ class Prompter:
             ],
             "sections": task.phase.sections,
         }
+
+    def _beside(self, batch: Sequence[Task]) -> list[Finding]:
+        """What a batch is ranked among: the findings still open from earlier, then the rest of its docket."""
+        if self.state.batch(batch[0].phase) == 1:
+            return []
+        earlier = sorted((f for f in self.state.findings.values() if f.is_open), key=lambda f: f.rank or 0)
+        asked = {task.key.subject for task in batch}
+        return [f for f in dict.fromkeys((*earlier, *batch[0].findings)) if f.id not in asked]
+
+    def _changed(self) -> set[str]:
+        return {file.path for file in self.change.files}
 
     def _is_code(self) -> bool:
         prose = all(file.path.endswith((".md", ".txt", ".rst", ".adoc")) for file in self.change.files)

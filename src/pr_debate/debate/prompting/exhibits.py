@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from pr_debate.change.types import Change
-from pr_debate.debate.findings.finding import Finding
 from pr_debate.discovery.excerpts import excerpts
 from pr_debate.discovery.types import Citation, Evidence, Lead, Part
 
@@ -33,22 +32,42 @@ def of_part(state: "State", name: str, *, lean: bool = False) -> Exhibits:
 
 
 def of_hearing(
-    state: "State", change: Change, task: "Task", chars: int, prose: Sequence[Evidence]
+    state: "State", change: Change, batch: Sequence["Task"], chars: int, shown: Sequence[Evidence]
 ) -> Exhibits:
-    """The code around what is cited, beside `prose`."""
-    finding = state.findings[task.key.subject]
-    code = excerpts([c for c in cited(state, task) if c.side and not _within(c, prose)], change, chars)
-    return Exhibits((*code, *prose), _leads(state, finding, code))
+    """What is `shown`, and excerpts of the cited code outside it. `chars` is the room for one finding."""
+    outside = [
+        citation for citation in _cited(state, batch) if citation.side and not _within(citation, shown)
+    ]
+    code = excerpts(outside, change, chars + chars * (len(batch) - 1) // 3)
+    evidence = (*code, *shown)
+    return Exhibits(evidence, _leads(state, _accused(state, batch), evidence))
 
 
-def cited(state: "State", task: "Task") -> list[Citation]:
-    finding = state.findings[task.key.subject]
-    return [*finding.citations, *finding.basis, *(c for turn in task.seen for c in turn.verified)]
+def accused_changes(state: "State", batch: Sequence["Task"]) -> list[Evidence]:
+    """The changes to the accused files, as the critics saw them."""
+    findings = [state.findings[task.key.subject] for task in batch]
+    part, paths = state.parts.get(state.part_of(findings[0])), _accused(state, batch)
+    items = (state.evidence[name] for name in (part.evidence if part else ()))
+    return [item for item in items if item.path in paths and item.kind in ("hunk", "enclosing")]
 
 
-def cited_prose(state: "State", task: "Task") -> list[Evidence]:
-    paths = {citation.path for citation in cited(state, task)}
+def cited_prose(state: "State", batch: Sequence["Task"]) -> list[Evidence]:
+    paths = {citation.path for citation in _cited(state, batch)}
     return [e for e in state.evidence.values() if e.path in paths and e.kind in ("topic", "document", "web")]
+
+
+def _accused(state: "State", batch: Sequence["Task"]) -> set[str]:
+    return {state.findings[task.key.subject].place.path for task in batch}
+
+
+def _cited(state: "State", batch: Sequence["Task"]) -> list[Citation]:
+    """The accused code comes first, so that it is the last to lose its room."""
+    findings = [state.findings[task.key.subject] for task in batch]
+    return [
+        *(finding.place for finding in findings),
+        *(citation for finding in findings for citation in (*finding.citations[1:], *finding.basis)),
+        *(citation for task in batch for turn in task.seen for citation in turn.verified),
+    ]
 
 
 def _within(citation: Citation, shown: Sequence[Evidence]) -> bool:
@@ -56,9 +75,9 @@ def _within(citation: Citation, shown: Sequence[Evidence]) -> bool:
     return any(citation.line in span and citation.end in span for span in spans)
 
 
-def _leads(state: "State", finding: Finding, code: Sequence[Evidence]) -> list[Lead]:
+def _leads(state: "State", accused: set[str], code: Sequence[Evidence]) -> list[Lead]:
     """Where a refutation may lie: what discovery tied to the names in `code`, then the other changes."""
-    parts = [part for part in state.parts.values() if finding.place.path in part.paths]
+    parts = [part for part in state.parts.values() if accused.intersection(part.paths)]
     items = [state.evidence[name] for part in parts for name in part.evidence]
     places = [(Lead(path=e.path, line=e.start, why=e.why or "changed"), e.kind) for e in items if e.start]
     names = {name for item in code for name in re.findall(r"\w+", item.text)}
@@ -66,4 +85,5 @@ def _leads(state: "State", finding: Finding, code: Sequence[Evidence]) -> list[L
     tied = [lead for lead in related if names.intersection(re.findall(r"`(\w+)`", lead.why))]
     shown = {item.path for item in code}
     changed = {lead.path: lead for lead, kind in places if kind == "hunk" and lead.path not in shown}
+    tied = [lead for lead in tied if not any(e.path == lead.path and e.start == lead.line for e in code)]
     return tied[:_LEADS] + list(changed.values())[:_LEADS]

@@ -21,6 +21,7 @@ class Profile:
     typical_output = 2_000  # tokens, reasoning included
     deadline_minutes: float | None = 15
     parallel = True
+    batches = True
 
     def part_chars(self, spec: ModelSpec) -> int:
         """Evidence takes under half of the window; the rest is for the debate, the tools and the answer."""
@@ -36,8 +37,13 @@ class Profile:
         """The names to try in turn for the template `name`. `default` is that of its kind of phase."""
         return [name]
 
-    def shape(self, state: "State", task: "Task", evidence: Sequence[Evidence]) -> Shape:
-        return Shape(task.phase.kind, task.phase.kind.choices(state, task))
+    def heading(self, task: "Task") -> str:
+        """Names the turn above its prompt, for whoever reads a provider's or a gateway's log."""
+        return f"[seat {task.seat.name}, phase {task.phase.name}, round {task.key.round}]\n"
+
+    def shape(self, state: "State", batch: Sequence["Task"], evidence: Sequence[Evidence]) -> Shape:
+        phase, subjects = batch[0].phase, [task.key.subject for task in batch]
+        return Shape(phase.kind, phase.kind.choices(state, batch[0]), subjects, state.batch(phase) > 1)
 
 
 class SmallProfile(Profile):
@@ -46,6 +52,7 @@ class SmallProfile(Profile):
     typical_output = 200
     deadline_minutes = None
     parallel = False  # they answer one call at a time, and a queue would only hide the order
+    batches = False
 
     def part_chars(self, spec: ModelSpec) -> int:
         return 1_500
@@ -67,10 +74,16 @@ class SmallProfile(Profile):
         """A built-in prompt has a short form, by its own name or its kind's. A team's is used as written."""
         return [f"compact/{name}", name if name in team else f"compact/{default}", name]
 
-    def shape(self, state: "State", task: "Task", evidence: Sequence[Evidence]) -> Shape:
+    def heading(self, task: "Task") -> str:
+        return ""
+
+    def shape(self, state: "State", batch: Sequence["Task"], evidence: Sequence[Evidence]) -> Shape:
+        (task,) = batch
         kind = task.phase.kind
         lines = quotable(evidence, changed_only=kind.stage == "part" and state.is_change)
-        return SmallShape(kind, kind.choices(state, task), lines, state.option_bounds)
+        return SmallShape(
+            kind, kind.choices(state, task), [task.key.subject], False, lines, state.option_bounds
+        )
 
 
 def profile_of(*specs: ModelSpec | None) -> Profile:

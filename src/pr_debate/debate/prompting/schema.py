@@ -13,6 +13,10 @@ from pr_debate.debate.phases.base import Answer
 
 Json = dict[str, Any]
 
+# Fields that a model knows by another name than the log does. A field called `reasoning` can draw a
+# refusal, and in the log `kind` is the kind of phase.
+_ASKED_AS = {"reasoning": "explanation", "defect": "kind"}
+
 
 class Unusable(Exception):
     """The message tells the model what was wrong with its answer."""
@@ -20,13 +24,22 @@ class Unusable(Exception):
 
 @dataclass(frozen=True)
 class Shape:
-    """What one turn must return."""
+    """What one batch of turns must return."""
 
     kind: type[Answer]
     choices: Mapping[str, Sequence[str]]
+    subjects: Sequence[str]
+    batched: bool  # a list of answers that each name their finding, rather than the one answer itself
 
     def schema(self) -> Json:
-        return self._close(_pydantic_schema(self.kind), "")
+        fields = self._close(_pydantic_schema(self.kind), "")["properties"]
+        fields = {_ASKED_AS.get(name, name): node for name, node in fields.items()}
+        if not self.batched:
+            return closed_object(fields)
+        item = closed_object({"finding": {"type": "string", "enum": list(self.subjects)}} | fields)
+        return closed_object(
+            {"answers": {"description": "One for each finding.", "type": "array", "items": item}}
+        )
 
     def _close(self, node: Json, name: str) -> Json:
         closed = {"description": node["description"]} if "description" in node and name else {}
@@ -52,12 +65,33 @@ class Shape:
     def _asks(self, name: str, owner: Json) -> bool:
         return name != "kind" and (name not in self.choices or bool(self.choices[name]))
 
-    def read(self, text: str) -> Answer:
-        return self._validate(find_object(text))
+    def read(self, text: str) -> dict[str, Answer]:
+        """The usable answers, by subject. There is at least one."""
+        data = find_object(text)
+        if not self.batched:
+            return {self.subjects[0]: self._validate(data)}
+        items = data["answers"] if isinstance(data.get("answers"), list) else []
+        named = [(str(item.get("finding")).strip(), item) for item in items if isinstance(item, dict)]
+        answers, problem = (
+            {},
+            Unusable(f"`answers` must have an item for each of: {', '.join(self.subjects)}"),
+        )
+        for subject in self.subjects:
+            given = [item for name, item in named if name == subject]
+            try:
+                # Two different answers on one finding are none.
+                if given and all(item == given[0] for item in given):
+                    answers[subject] = self._validate(given[0])
+            except Unusable as error:
+                problem = error
+        if not answers:
+            raise problem
+        return answers
 
     def _validate(self, data: Json) -> Answer:
         fields = _pydantic_schema(self.kind)["properties"]
-        data.pop("kind", None)
+        stored_as = {asked: name for name, asked in _ASKED_AS.items()}
+        data = {stored_as.get(key, key): value for key, value in data.items()}
         for name, allowed in self.choices.items():
             if not allowed:
                 data.pop(name, None)
@@ -70,8 +104,12 @@ class Shape:
         try:
             return self.kind.model_validate(data)
         except ValidationError as error:
-            problems = (f"`{'.'.join(map(str, p['loc']))}`: {p['msg']}" for p in error.errors()[:3])
+            problems = (f"`{_asked_name(p['loc'])}`: {p['msg']}" for p in error.errors()[:3])
             raise Unusable(f"the answer does not fit the schema ({'; '.join(problems)})") from error
+
+
+def _asked_name(location: Sequence[str | int]) -> str:
+    return ".".join(_ASKED_AS.get(str(step), str(step)) for step in location)
 
 
 def closed_object(fields: Json) -> Json:

@@ -13,7 +13,9 @@ from pr_debate.debate.prompting.schema import Json, Shape, closed_object, find_o
 from pr_debate.discovery.types import Evidence
 
 # They ramble until they are cut off, so every string and list is bounded.
-_PROSE_CHARS = {"argument": 360, "reasoning": 360, "overview": 360, "notes": 360, "consequence": 240}
+_PROSE_CHARS = dict.fromkeys(("argument", "reasoning", "explanation", "overview", "notes"), 360) | {
+    "consequence": 240
+}
 _LINE_CHARS = 160
 _SHORTEST_PROSE = 30  # or it may stop after the words that it was told to begin with
 _ITEMS = {
@@ -70,12 +72,12 @@ class SmallShape(Shape):
         first = next((key for key in fields if key in _PROSE_CHARS), "citations")
         return {first: fields[first]} | fields
 
-    def read(self, text: str) -> Answer:
+    def read(self, text: str) -> dict[str, Answer]:
         data = _whole_sentences(find_object(text), "")
         if self.kind in _PLAIN_ANSWERS:
             name, meanings = _PLAIN_ANSWERS[self.kind]
             data[name] = meanings.get(str(data.pop(_PLAIN_FIELD, None)))
-        return self._validate(data)
+        return {self.subjects[0]: self._validate(data)}
 
 
 def quotable(evidence: Sequence[Evidence], *, changed_only: bool) -> dict[str, list[str]]:

@@ -28,7 +28,7 @@ VARIABLES = frozenset({
     "tag", "tools", "yes_no", "is_change", "is_code", "topic", "framing", "options", "focus", "guidelines",
     "guidance", "description", "dependencies", "evidence", "leads", "seat", "holds", "peers", "phase",
     "round", "rounds", "swapped", "debate", "redirect", "directions", "finding", "findings", "dismissals",
-    "sections", "count",
+    "sections", "count", "docket", "agreed", "today", "elsewhere",
 })  # fmt: skip
 
 
@@ -69,6 +69,16 @@ def names(team: Mapping[str, str]) -> set[str]:
 @cache
 def _built_in() -> list[str]:
     return [file.relative_to(_BUILT_IN).as_posix() for file in _BUILT_IN.rglob("*.j2")]
+
+
+def takes_docket(name: str, team: Mapping[str, str]) -> bool:
+    """False for a team's own version of a built-in template that was written for one finding."""
+    return name not in team or name not in _built_in() or "docket" in _variables(team[name])
+
+
+@cache
+def _variables(text: str) -> set[str]:
+    return meta.find_undeclared_variables(environment({}).parse(text))
 
 
 def check(text: str, source: str, team: Mapping[str, str]) -> None:

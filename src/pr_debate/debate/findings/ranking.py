@@ -1,0 +1,77 @@
+"""The order in which the author reads the findings, and which of them get a comment on their line."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import get_args
+
+from pr_debate.debate.findings import transitions
+from pr_debate.debate.findings.finding import Finding, Status, gravity
+from pr_debate.settings import Severity
+
+INLINE_COMMENTS = 5
+
+
+def without_duplicates(
+    findings: Sequence[Finding], same_as: Mapping[str, str], bar: Severity
+) -> list[Finding]:
+    """Joins the open findings that the judge called one defect. The gravest leads, so none is softened."""
+    is_open = {finding.id: finding for finding in findings if finding.is_open}
+    groups = {name: {name} for name in is_open}
+    for name, other in same_as.items():
+        if name in is_open and other in is_open:
+            united = groups[name] | groups[other]
+            groups |= dict.fromkeys(united, united)
+
+    def precedence(finding: Finding) -> tuple[int, ...]:
+        is_new = finding.entry == "hearing"
+        return (
+            _urgency(finding, bar),
+            is_new,
+            finding.status != "confirmed",
+            finding.id in same_as,
+            finding.number,
+        )
+
+    kept = []
+    for finding in findings:
+        if not finding.is_open:
+            kept.append(finding)
+            continue
+        lead, *others = sorted((is_open[name] for name in groups[finding.id]), key=precedence)
+        if finding is lead:
+            kept.append(transitions.joined(lead, [other for other in others if other.entry == "hearing"]))
+        elif finding.entry != "hearing":  # the author knows it by its id already
+            kept.append(finding)
+    return kept
+
+
+def in_order(findings: Sequence[Finding], bar: Severity) -> list[Finding]:
+    """The open ones, ranked from 1 with what blocks first, and then the others by status."""
+    by_judge = sorted(
+        (f for f in findings if f.is_open), key=lambda f: (f.rank or 0, -gravity(f.severity), f.number)
+    )
+    order = [finding for finding in by_judge if finding.entry != "hearing"]
+    # The judge placed each new finding among the earlier ones. One that it did not place goes by severity.
+    place = -1
+    for new in (finding for finding in by_judge if finding.entry == "hearing"):
+        as_grave = sum(gravity(other.severity) >= gravity(new.severity) for other in order)
+        place = max(place + 1, new.rank - 1 if new.rank else as_grave)
+        order.insert(place, new)
+    order.sort(key=lambda finding: _urgency(finding, bar))
+    rest = [finding for finding in findings if not finding.is_open]
+    rest.sort(key=lambda f: (get_args(Status).index(f.status), -gravity(f.severity), f.number))
+    ranked = [transitions.ranked(finding, rank) for rank, finding in enumerate(order, 1)]
+    return ranked + [transitions.ranked(finding, None) for finding in rest]
+
+
+def _urgency(finding: Finding, bar: Severity) -> int:
+    if not finding.reaches(bar):
+        return 2
+    return 0 if finding.status == "confirmed" else 1
+
+
+def for_inline(ordered: Iterable[Finding], bar: Severity, most: int | None) -> list[Finding]:
+    """All that block, and the best of the other mistakes up to five in all. A team's own `most` rules."""
+    placeable = [f for f in ordered if f.status == "confirmed" and f.place.in_diff and not f.outdated]
+    blocking = [finding for finding in placeable if finding.reaches(bar)]
+    mistakes = [finding for finding in placeable if finding.is_mistake and not finding.reaches(bar)]
+    return (blocking + mistakes)[: max(INLINE_COMMENTS, len(blocking)) if most is None else most]
