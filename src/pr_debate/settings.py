@@ -221,6 +221,16 @@ class Settings(Table):
     )
     report_dir: str = Field(f"{CONFIG_DIR}/reports", min_length=1, description="Where reports are written.")
 
+    # The sandbox
+    sandbox: Annotated[Literal["none", "bubblewrap", "docker"], _word("-")] = Field(
+        "none", description="Where tests that prove findings are run. With `none`, no code is run."
+    )
+    sandbox_image: str | None = Field(None, description="The image of the `docker` sandbox.")
+    sandbox_setup: str | None = Field(
+        None, description="A shell command that installs the dependencies, run on the default branch."
+    )
+    sandbox_forks: bool = Field(False, description="Use the sandbox for pull requests from forks too.")
+
     # On GitHub
     commit_to: Annotated[Literal["branch", "pull-request", "none"], _word("-")] = Field(
         "branch", description="Where the Action commits reports."

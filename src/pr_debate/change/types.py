@@ -10,6 +10,7 @@ Side = Literal["head", "base"]
 FileStatus = Literal["added", "deleted", "modified", "renamed", "copied"]
 
 # Git's modes for what is not a plain file.
+EXECUTABLE = "100755"
 SYMLINK = "120000"
 SUBMODULE = "160000"
 
@@ -63,6 +64,9 @@ class Snapshot(Protocol):
 
     def read(self, path: str) -> bytes | None:
         """The raw content, or None if there is no such file or its whole content is not known."""
+
+    def mode(self, path: str) -> str | None:
+        """Git's mode for the file, or None if there is no such file or its mode is not known."""
 
     def lines(self, path: str) -> Sequence[str | None] | None:
         """Line N at index N - 1, or None if there is no such file.

@@ -44,6 +44,9 @@ class ShownSnapshot:
             return None
         return "".join(f"{text}\n" for _, text in sorted(self._known[path].items())).encode()
 
+    def mode(self, path: str) -> str | None:
+        return None
+
     def lines(self, path: str) -> Sequence[str | None] | None:
         if (known := self._known.get(path)) is None:
             return None

@@ -37,6 +37,9 @@ class GitSnapshot:
             f"Subproject commit {object_id}\n".encode() if mode == SUBMODULE else self._store.blob(object_id)
         )
 
+    def mode(self, path: str) -> str | None:
+        return self.entries[path][0] if path in self.entries else None
+
     def lines(self, path: str) -> Sequence[str | None] | None:
         data = self.read(path)
         return None if data is None else split_lines(data)

@@ -1,0 +1,1 @@
+"""Runs a change's code, away from everything else, to prove a finding."""
