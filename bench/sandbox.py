@@ -34,8 +34,8 @@ def main() -> None:
                 first, *rest = (_timed(lab) for _ in range(RUNS + 1))
     print(
         f"{FILES:,} files, {size / 1e6:.0f} MB: {first:.2f} s for the first run, with packing and an empty "
-        f"set-up; then median {statistics.median(rest):.2f} s and at most {max(rest):.2f} s over {RUNS} runs. "
-        f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}."
+        f"set-up; then median {statistics.median(rest):.2f} s and at most {max(rest):.2f} s over {RUNS} "
+        f"runs. {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}."
     )
 
 

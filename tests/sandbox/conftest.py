@@ -27,7 +27,7 @@ def dockerd(monkeypatch):
 
 @pytest.fixture
 def engine(request):
-    """The settings that choose an engine: bubblewrap, unless a test is marked `both_engines` or `docker`."""
+    """The settings that choose an engine: bubblewrap, unless a test is marked `both_engines`."""
     name = getattr(request, "param", "bubblewrap")
     if name == "docker" and REAL_IMAGE:
         return {"sandbox": name, "sandbox_image": REAL_IMAGE}

@@ -6,10 +6,9 @@ import pytest
 
 from pr_debate.sandbox.experiment import Edit, Experiment, NewFile
 
-# Set to an image with Python and Node, this runs the `docker` cases on the machine's real engine.
+# Set to an image with Python, this runs the `docker` cases on the machine's real engine.
 REAL_IMAGE = os.environ.get("PR_DEBATE_TEST_IMAGE")
 both_engines = pytest.mark.parametrize("engine", ["bubblewrap", "docker"], indirect=True)
-docker = pytest.mark.parametrize("engine", ["docker"], indirect=True)
 
 SOUND = "def mean(values):\n    return sum(values) / len(values) if values else 0\n"
 FAULTY = "def mean(values):\n    return sum(values) / len(values)\n"
