@@ -16,6 +16,8 @@ inputs:
     description: The address of a Chat Completions server, for `compatible` models.
   compatible-api-key:
     description: The key for that server, if it needs one.
+  sandbox-env:
+    description: The variables that `sandbox-setup` gets, as names from `env` or as lines of `NAME=VALUE`.
 
   # For manual and scheduled runs.
   topic:
@@ -92,6 +94,14 @@ inputs:
     description: The file of team guidelines that the seats read.
   report-dir:
     description: Where reports are written.
+  sandbox:
+    description: Where tests that prove findings are run. With `none`, no code is run.
+  sandbox-image:
+    description: The image of the `docker` sandbox.
+  sandbox-setup:
+    description: A shell command that installs the dependencies, run on the default branch.
+  sandbox-forks:
+    description: Use the sandbox for pull requests from forks too.
   commit-to:
     description: Where the Action commits reports.
   report-branch:

@@ -28,7 +28,7 @@ def test_every_setting_but_the_tables_is_an_input_with_no_default():
     }
     inputs = ACTION["inputs"]
     assert {name: inputs[name] for name in inputs.keys() & fields.keys()} == expected
-    assert inputs.keys() - fields.keys() == {"github-token", *MODEL_INPUTS, *AUDIT_INPUTS}
+    assert inputs.keys() - fields.keys() == {"github-token", "sandbox-env", *MODEL_INPUTS, *AUDIT_INPUTS}
     assert set(map(key_name, Audit.model_fields)) == set(AUDIT_INPUTS)
 
 

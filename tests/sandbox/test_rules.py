@@ -7,7 +7,8 @@ import pytest
 from pr_debate.change import load
 from pr_debate.sandbox import manifests
 from pr_debate.sandbox.experiment import Run, decide, is_fixed
-from pr_debate.sandbox.output import excerpt
+from pr_debate.sandbox.output import excerpt, symptom_line
+from tests.sandbox.samples import experiment
 
 _ENDS = {
     "passes": {"exit_code": 0},
@@ -52,6 +53,15 @@ def test_a_long_line_is_cut_around_the_symptom():
     shown = excerpt(["a" * 9000 + " boom " + "b" * 9000], 3000, (), 0, "boom")
     assert "a boom b" in shown
     assert len(shown) < 500
+
+
+@pytest.mark.parametrize(
+    ("line", "shows"),
+    [("if (!f()) throw 'bad: wrong sum'", False), ("bad: wrong sum", True), ("Error: 'wrong sum'", True)],
+)
+def test_an_echo_of_inline_code_is_not_the_symptom(line, shows):
+    inline = experiment(trigger="node -e \"if (!f()) throw 'bad: wrong sum'\"", symptom="wrong sum")
+    assert (symptom_line([line], inline) == 0) == shows
 
 
 def test_python_roots_are_where_the_projects_own_packages_lie():

@@ -95,10 +95,15 @@ class Session:
         self.scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pr-debate-")))
         self.key = secrets.token_hex(4)
         self.cost = 0.0
+        self.for_fork = False  # set as soon as the pull request is known
 
     @cached_property
-    def team(self) -> Team:
+    def _team(self) -> Team:
         return fetch_team(self.repo, self.home.default_branch, [self.workflow.settings])
+
+    @property
+    def team(self) -> Team:
+        return self._team.for_fork() if self.for_fork else self._team
 
     @property
     def settings(self) -> Settings:

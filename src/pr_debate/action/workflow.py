@@ -65,13 +65,16 @@ class Workflow:
 
     @property
     def settings(self) -> Layer:
-        others = ("github-token", *MODEL_INPUTS, *AUDIT_INPUTS)
+        others = ("github-token", "sandbox-env", *MODEL_INPUTS, *AUDIT_INPUTS)
         return {name: text for name, text in self.inputs.items() if name not in others}, SOURCE
 
     @property
     def model_environ(self) -> dict[str, str]:
         given = (name for name in MODEL_INPUTS if name in self.inputs)
-        return {**self._environ, **{name.upper().replace("-", "_"): self.inputs[name] for name in given}}
+        variables = {name.upper().replace("-", "_"): self.inputs[name] for name in given}
+        if named := self.inputs.get("sandbox-env"):
+            variables["PR_DEBATE_SANDBOX_ENV"] = named
+        return {**self._environ, **variables}
 
     def log(self, text: str) -> None:
         print(console(text), file=sys.stderr, flush=True)

@@ -58,7 +58,7 @@ def parser() -> ArgumentParser:
             add(sub)
         return sub
 
-    debating = (_json, _repo, _change, _debate, _models, _limits)
+    debating = (_json, _repo, _change, _debate, _models, _sandbox, _limits)
     review = command("review", "debates:review", "Review a change; by default, the work tree.", *debating)
     review.set_defaults(topic=None)
     ask = command("ask", "debates:review", "Debate a question, a topic or a file.", *debating)
@@ -80,8 +80,8 @@ def parser() -> ArgumentParser:
     init = command("init", "project:init", "Write a workflow and a settings file.", _repo)
     init.add_argument("--action", metavar="OWNER/REPO@REF", help="where the workflow finds the Action")
     init.add_argument("--force", action="store_true", help="replace files that exist")
-    summary = "Check git, the settings, the models and the GitHub token."
-    command("doctor", "doctor:doctor", summary, _repo, _models)
+    summary = "Check git, the settings, the models, the sandbox and the GitHub token."
+    command("doctor", "doctor:doctor", summary, _repo, _models, _sandbox)
     command("action", "", "Run as the GitHub Action. This is the container's entry point.")
     return top
 
@@ -147,6 +147,11 @@ def _models(sub: ArgumentParser) -> None:
     unknown = "the family of an unknown model"
     _setting(group, "--family", name="families", metavar="MODEL=FAMILY", action="append", help=unknown)
     _setting(group, "--context-tokens", metavar="N", help="the models' context window")
+
+
+def _sandbox(sub: ArgumentParser) -> None:
+    group = sub.add_argument_group("tests that prove findings")
+    _setting(group, "--sandbox", metavar="ENGINE", help="bubblewrap, docker or none (default: none)")
 
 
 def _limits(sub: ArgumentParser) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ from typing import TypeVar
 
 from rich.text import Text
 
+from pr_debate.change import load
 from pr_debate.change.git.repository import Repository
 from pr_debate.cli.output import Screen
 from pr_debate.cli.subject import request_of
@@ -20,6 +22,7 @@ from pr_debate.models.base import ModelSpec, Request
 from pr_debate.report import sanitize
 from pr_debate.review.request import ReviewRequest
 from pr_debate.review.team import Team
+from pr_debate.sandbox.lab import Lab
 
 T = TypeVar("T")
 
@@ -75,6 +78,10 @@ def doctor(args: Namespace) -> int:
                 checks.check(str(spec), _call, spec, team, lambda text: checks.say("", "  ", text))
         else:
             checks.say("skip", "models", "mend the fault above first")
+        if team and team.settings.sandbox != "none":
+            checks.check("sandbox", _sandbox, team, repo)
+        elif team:
+            checks.say("skip", "sandbox", "none is set; set `sandbox` to have findings proved by tests")
         remote = repo.git.text("config", "--get", "remote.origin.url", ok=(0, 1)) if repo else ""
         url = remote if re.match(r"https?://|(ssh://)?[\w.-]+@", remote) else None
         if url and any(os.environ.get(name) for name in _TOKENS):
@@ -102,6 +109,17 @@ def _team(request: ReviewRequest, repo: Repository | None) -> Team:
     if team.settings.mode:
         team.library.format(team.settings.mode)
     return team
+
+
+def _sandbox(team: Team, repo: Repository | None) -> str:
+    change, began = load.no_change(repo), time.monotonic()
+    with Lab(team.settings, os.environ, change, team.default or change.head) as lab:
+        run = lab.command("true")
+    if not run.passed:
+        cause = f"it hit the limit on {run.limit}" if run.limit else run.output or f"exit {run.exit_code}"
+        raise DebateError(f"the command `true` failed in it: {cause}. Check `sandbox-image`, and try again.")
+    ran = "`sandbox-setup` and a command" if team.settings.sandbox_setup else "a command"
+    return f"{team.settings.sandbox} ran {ran} in {time.monotonic() - began:.1f} s"
 
 
 def _lineup(team: Team) -> lineup.Lineup:

@@ -12,11 +12,17 @@ from pr_debate.cli.output import Screen, from_here, print_json
 from pr_debate.cli.subject import request_of
 from pr_debate.errors import UsageError
 from pr_debate.report import sanitize
+from pr_debate.sandbox.manifests import suggest_setup
 from pr_debate.settings import CONFIG_DIR, CONFIG_FILE, json_schema
 
 _HERE = Path(__file__).parent
 _PLACEHOLDER = "OWNER/pr-debate@v1"
 _WORKFLOW = ".github/workflows/pr-debate.yml"
+# By the first word of a suggested set-up.
+_IMAGES = {
+    "pip": "python:3.12", "npm": "node:22", "npx": "node:22", "go": "golang:1", "cargo": "rust:1",
+    "bundle": "ruby:3", "composer": "composer:2",
+}  # fmt: skip
 _SCHEMA = f"{CONFIG_DIR}/config.schema.json"
 
 
@@ -43,9 +49,14 @@ def init(args: Namespace) -> int:
         raise UsageError(f"--action: `{args.action}` is neither OWNER/REPO@REF nor docker://IMAGE. Mend it.")
     with request_of(args).repository() as repo:
         root = repo.root if repo else Path.cwd()
+        suggestion = suggest_setup(repo.snapshot("HEAD")) if repo and repo.lookup("HEAD") else None
+    config = (_HERE / "config.toml").read_text()
+    if suggestion:
+        image = _IMAGES[suggestion.split()[0]]
+        config = config.replace('"python:3.12"', f'"{image}"').replace("pip install -e .", suggestion)
     files = {
         _WORKFLOW: (_HERE / "workflow.yml").read_text().replace(_PLACEHOLDER, args.action or _PLACEHOLDER),
-        CONFIG_FILE: (_HERE / "config.toml").read_text(),
+        CONFIG_FILE: config,
         _SCHEMA: json.dumps(json_schema(), indent=2) + "\n",
     }
     for name, text in files.items():
@@ -68,5 +79,9 @@ def init(args: Namespace) -> int:
         "Merge these files into the default branch; settings are read only from there.",
         "To gate merges, require the check `pr-debate` in a branch ruleset.",
     ]
+    if suggestion:
+        steps.append(
+            f"To have findings proved by tests, set `sandbox`. This `sandbox-setup` may fit: {suggestion}"
+        )
     print("\nNext:", *(f"  {number}. {step}" for number, step in enumerate(steps, 1)), sep="\n")
     return 0

@@ -87,6 +87,7 @@ def open_pull_request(
         pull = github.pull_request(place.number)
     with Repository.temporary(f"{place.url}.git", place.token) as repo:
         team = fetch_team(repo, pull.repository.default_branch, [(request.settings, FLAGS)])
+        team = team.for_fork() if pull.fork else team
         job = replace(fetch_pull(repo, pull, team, place.url), topic=request.topic)
         reports = Path(team.settings.report_dir, f"pr-{pull.number}")
         yield Subject(job, repo, reports, partial(_post, github, pull.number) if posting else None)

@@ -75,7 +75,7 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
     lineup = lineup_for(bool(text or to_read.files or called_up or any(not q.answer for q in standing)))
 
     gates, bare = reviewing or job.expect is not None, job.change.source.kind == "none"
-    notes = [*job.notes, *_notes(job, format, reviewing)]
+    notes = [*job.notes, *team.notes, *_notes(job, format, reviewing)]
     searching = (bare if settings.web is None else settings.web) and bool(text)
     clerk = lineup.debaters[0]
     if searching and not providers.of(clerk).can_search:

@@ -21,6 +21,7 @@ _SHAPE_A_REVIEW = {
     "mode", "agents", "rounds", "focus", "both_orders", "archetypes", "stances", "web", "debater", "judge",
     "effort", "block_on", "ignore", "guidance", "questions",
 }  # fmt: skip
+_SHAPE_A_PROOF = {"sandbox", "sandbox_image", "sandbox_setup"}  # these count only with a sandbox
 
 Layer = tuple[Mapping[str, Any], str]  # values, and where they came from
 
@@ -33,10 +34,19 @@ class Team:
     attributes: bytes | None
     fingerprint: str  # of all that shapes a review
     own_edits: frozenset[str] = frozenset()  # files that were read from the user's disk, not from git
+    default: Snapshot | None = None  # the default branch, on which the sandbox's set-up runs
+    notes: tuple[str, ...] = ()
 
     def with_options(self, values: Mapping[str, Any], source: str) -> "Team":
         """For one debate only, so the fingerprint stays."""
         return replace(self, settings=self.settings.override(values, source))
+
+    def for_fork(self) -> "Team":
+        """A stranger's code is run only if the team has said so."""
+        if self.settings.sandbox == "none" or self.settings.sandbox_forks:
+            return self
+        note = "No test was run, since the change comes from a fork and `sandbox-forks` is not set."
+        return replace(self.with_options({"sandbox": "none"}, "A fork"), notes=(note,))
 
     def governs(self, path: str) -> bool:
         """Whether `path` is one of the files that steer a review."""
@@ -45,7 +55,7 @@ class Team:
 
 def from_snapshot(snapshot: Snapshot, layers: Sequence[Layer]) -> Team:
     """`layers` lie over the settings file, the last on top."""
-    return _load(snapshot.paths(), snapshot.read, layers)
+    return replace(_load(snapshot.paths(), snapshot.read, layers), default=snapshot)
 
 
 def from_checkout(
@@ -76,7 +86,7 @@ def from_checkout(
         return file.read_bytes() if inside and path not in distrusted and file.is_file() else None
 
     team = _load({*(snapshot.paths() if snapshot else ()), *edited}, read, layers)
-    return replace(team, own_edits=frozenset(edited))
+    return replace(team, own_edits=frozenset(edited), default=snapshot)
 
 
 def _is_own(path: str) -> bool:
@@ -93,7 +103,8 @@ def _load(paths: Iterable[str], read: Callable[[str], bytes | None], layers: Seq
         if settings.mode:
             library.require_format(settings.mode, f"{source}: `mode`: unknown mode")
     guidelines, attributes = _guidelines(settings, read), read(ATTRIBUTES)
-    shaping = (settings.model_dump_json(include=_SHAPE_A_REVIEW), files, guidelines, attributes)
+    keys = _SHAPE_A_REVIEW if settings.sandbox == "none" else _SHAPE_A_REVIEW | _SHAPE_A_PROOF
+    shaping = (settings.model_dump_json(include=keys), files, guidelines, attributes)
     return Team(
         settings=settings,
         library=library,

@@ -26,9 +26,14 @@ def symptom_line(lines: Sequence[str], experiment: Experiment) -> int | None:
     texts = (experiment.trigger, *(file.text for file in experiment.files))
     source = {line.strip() for text in texts for line in text.splitlines() if symptom in line} - {symptom}
     for index, line in enumerate(lines):
-        if symptom in line and not any(quoted in line for quoted in source):
+        if symptom in line and not any(_quotes(line.strip(), code, symptom) for code in source):
             return index
     return None
+
+
+def _quotes(line: str, code: str, symptom: str) -> bool:
+    # Of `node -e "CODE"`, only a part is quoted. A printed message is a part too, but has lost its quotes.
+    return code in line or (line in code and any(mark in line.partition(symptom)[0] for mark in "'\"`"))
 
 
 def excerpt(

@@ -43,6 +43,7 @@ def run_on_pull(session: Session, trigger: Changed | Commented | Dispatched) -> 
         yield failure
         return
 
+    session.for_fork = state.pull.fork
     worker = _Worker(session, state, changed)
     for work in decide(state, trigger):
         if isinstance(work, Comment):
