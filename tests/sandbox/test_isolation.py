@@ -144,18 +144,27 @@ from pr_debate.change.git.repository import Repository
 from pr_debate.sandbox.lab import Lab
 from pr_debate.settings import Settings
 change = load.no_change(Repository.find(Path(sys.argv[1])), "HEAD")
-settings = Settings(sandbox=sys.argv[2], sandbox_image=sys.argv[3], sandbox_setup="touch /deps/NAP")
+settings = Settings(sandbox=sys.argv[2], sandbox_image=sys.argv[3], sandbox_setup="touch /deps/installed")
 Lab(settings, os.environ, change, change.head).command("sleep NAP")
 """
 
 
+@pytest.fixture
+def scratch(monkeypatch):
+    """The temporary folder of child processes. Unlike `tmp_path`, `nobody` can enter it."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o1777)
+        monkeypatch.setenv("TMPDIR", name)
+        yield Path(name)
+
+
 @both_engines
-def test_a_kill_leaves_nothing_running_or_lying_about(engine, nap, tmp_path, request):
+def test_a_kill_leaves_nothing_running_or_lying_about(engine, nap, tmp_path, scratch, request):
     Repo(tmp_path / "repo").commit(BASE)
 
     def stored():
         if engine["sandbox"] == "bubblewrap":
-            return any(Path(tempfile.gettempdir()).glob(f"pr-debate-sandbox-*/deps/{nap}"))
+            return any(scratch.glob("pr-debate-sandbox-*"))
         if REAL_IMAGE:
             return bool(subprocess.check_output(["docker", "volume", "ls", "-qf", "label=pr-debate.sandbox"]))
         server = request.getfixturevalue("dockerd")

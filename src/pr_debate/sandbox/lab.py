@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from posixpath import join
 from typing import Self
 
@@ -62,7 +62,7 @@ class Lab:
         self._failure: str | None = None
         self._installed: Sequence[str] | None = None
         self._secrets: set[str] = set()
-        self._pack = cache(pack)  # the base is often the default branch's tree
+        self._archives: dict[int, Archive] = {}  # by the snapshot's identity
         self._benches: dict[Side, _Bench] = {}
 
     def __enter__(self) -> Self:
@@ -252,6 +252,12 @@ class Lab:
                     setup.VARIABLES | {"PYTHONPATH": ":".join(roots)},
                 )
             return self._benches[side]
+
+    def _pack(self, snapshot: Snapshot) -> Archive:
+        """Once for each, since the base is often the default branch's tree."""
+        if id(snapshot) not in self._archives:
+            self._archives[id(snapshot)] = pack(snapshot)
+        return self._archives[id(snapshot)]
 
     @contextmanager
     def _working(self) -> Iterator[None]:
