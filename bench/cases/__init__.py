@@ -31,6 +31,15 @@ class Place(Record):
     line: PositiveInt
 
 
+class Restated(Record):
+    """A claim in the form that a critic gives it."""
+
+    title: str = Field(min_length=1)
+    trigger: str = ""
+    consequence: str = ""
+    cause: str = ""
+
+
 class Label(Record):
     """A claim about some lines at the head."""
 
@@ -39,6 +48,7 @@ class Label(Record):
     claim: str = Field(min_length=1)
     evidence: tuple[Place, ...] = ()  # code elsewhere that settles it
     contested: str | bool = False  # why it is in doubt
+    restated: Restated | None = None  # lets a false claim pass for a critic's
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -49,6 +59,7 @@ class Label(Record):
 
 class Case(Record):
     id: str = Field(pattern=f"^{_NAME}$")
+    kind: str = ""  # cases of one kind are counted together where merges are held
     repo: str = Field(pattern=f"^{_NAME}/{_NAME}$")
     base: CommitId
     head: CommitId

@@ -3,21 +3,27 @@
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
 from bench import cases
-from bench.cases import Clones
-from bench.quality import matching, plot, report
-from bench.quality.matching import ByMeaning, Matches
+from bench.cases import Case, Clones
+from bench.quality import matching, meaning, plot, report
+from bench.quality.matching import Matches
 from bench.quality.reach import Reach
-from bench.quality.run import Folder, Session, left_of
-from bench.quality.scores import Accuracy, Held, accuracy, effort, of_kind, scorable
-from bench.quality.trials import ARMS, Kind, Trial, code_at, load_team, trials_of
+from bench.quality.run import Folder, left_of
+from bench.quality.scores import Accuracy, Held, accuracy, effort, inline, of_kind, scorable
+from bench.quality.session import Session
+from bench.quality.targets import targets
+from bench.quality.trials import ARMS, SOLO, Kind, Trial, code_at, load_team, read_case_settings, trials_of
 from pr_debate import redact
+from pr_debate.debate.findings.finding import Finding
+from pr_debate.debate.formats.topic import REVIEW_MODE
+from pr_debate.debate.outcome import Outcome
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.models.base import ModelSpec
 from pr_debate.review.runner import Runner
@@ -52,6 +58,9 @@ def _parser() -> ArgumentParser:
     add("--judge", metavar="MODEL")
     add("--max-cost", metavar="USD", help="for the whole run, earlier invocations included (5)")
     add("--set", metavar="KEY=VALUE", action="append", default=[], help="any other setting; repeatable")
+    add("--case-settings", metavar="FILE", type=Path, help="TOML: a table of settings per case or repository")
+    add("--jobs", metavar="N", type=int, default=1, help="debates at once (%(default)s)")
+    add("--targets", action="store_true", help="hold `critic` to its targets beside `solo`")
     one = parser.add_mutually_exclusive_group().add_argument
     one("--no-models", action="store_true", help="take only the measures that need no model")
     one("--score-only", action="store_true", help="score the debates that --out holds, and start none")
@@ -72,7 +81,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _notify(text: str) -> None:
-    print(redact.redact(text), file=sys.stderr, flush=True)
+    # In one write, since debates end on threads of their own.
+    print(f"{redact.redact(text)}\n", end="", file=sys.stderr, flush=True)
 
 
 def _evaluate(args: Namespace) -> int:
@@ -82,6 +92,10 @@ def _evaluate(args: Namespace) -> int:
     arms = list(dict.fromkeys(team.library.format(name).name for name in args.arm or ARMS))
     if speeches := [arm for arm in arms if team.library.format(arm).shape != "issue list"]:
         raise UsageError(f"--arm: `{speeches[0]}` reports no findings. Choose a format that does.")
+    if args.jobs < 1:
+        raise UsageError("--jobs: give 1 or more.")
+    if args.targets and not {SOLO, REVIEW_MODE} <= set(arms):
+        raise UsageError(f"--targets compares `{REVIEW_MODE}` with `{SOLO}`. Name both with --arm.")
     clones, folder = Clones(args.clones, args.host), Folder(args.out)
     trials = _choose(args, arms, clones)
     if args.no_models:
@@ -92,18 +106,16 @@ def _evaluate(args: Namespace) -> int:
         print(report.of_reach(reach), end="")
         return 0
 
-    matcher = matching.choose_matcher(args.matcher, team.settings) if args.matcher else None
+    matcher = meaning.choose_matcher(args.matcher, team.settings) if args.matcher else None
     if not args.score_only:
         folder.claim(team)
-        session = Session(folder, replace(team, settings=_limits(team.settings, folder)), _notify)
-        for trial in trials:
-            with clones.open(trial.case) as (repo, change):
-                session.run(trial, repo, change)
-    return _publish(folder, trials, clones, team, matcher)
+        limited = replace(team, settings=_limits(team.settings, folder))
+        Session(folder, limited, clones, _notify).run(trials, args.jobs)
+    return _publish(args, folder, trials, team, matcher)
 
 
 def _limits(settings: Settings, folder: Folder) -> Settings:
-    matched = (line.usage for line in matching.comparisons(folder.path / _MATCHES))
+    matched = (line.usage for line in meaning.comparisons(folder.path / _MATCHES))
     return left_of(settings, sum(matched, folder.spent()))
 
 
@@ -115,7 +127,9 @@ def _choose(args: Namespace, arms: Sequence[str], clones: Clones) -> list[Trial]
     if args.smallest is not None and args.smallest < 1:
         raise UsageError("--smallest: give 1 or more.")
     wanted = [known[name] for name in dict.fromkeys(args.case or known)]
-    trials = [t for case in wanted for t in trials_of(case, arms) if t.kind in (args.only or [t.kind])]
+    own = read_case_settings(args.case_settings, list(known.values()))
+    kinds = args.only or get_args(Kind)
+    trials = [t for case in wanted for t in trials_of(case, arms, own[case.id]) if t.kind in kinds]
     if not trials:
         raise UsageError("No chosen case calls for such a debate. Change --only or --case.")
     sizes = {}
@@ -133,22 +147,34 @@ def _choose(args: Namespace, arms: Sequence[str], clones: Clones) -> list[Trial]
 
 
 def _publish(
-    folder: Folder, trials: Sequence[Trial], clones: Clones, team: Team, matcher: ModelSpec | None
+    args: Namespace, folder: Folder, trials: Sequence[Trial], team: Team, matcher: ModelSpec | None
 ) -> int:
     setup = folder.setup()
     held = scorable({trial: folder.outcome(trial) for trial in trials})
     left = [trial for trial in trials if trial not in {each.trial for each in held}]
-    reviews = of_kind(held, "review")
-    scores = {"place": _score(reviews, clones, None)} if reviews else {}
-    failed = False
-    if matcher and reviews:
-        try:
-            meaning = ByMeaning(matcher, _limits(team.settings, folder), folder.path / _MATCHES, _notify)
-            scores["meaning"] = _score(reviews, clones, meaning)
-            setup["matcher"] = str(matcher)
-        except DebateError as error:
-            setup["matcher"], failed = f"did not finish, so nothing is matched by meaning: {error}", True
-    page = report.of_run(setup, held, left, scores)
+    if turns := report.failed_turns(held):
+        _notify("\n".join(["These turns have no answer:", *turns]))
+    reviews, failed = of_kind(held, "review"), False
+    found: dict[Case, list[Finding]] = {}
+    for each in reviews:
+        found.setdefault(each.trial.case, []).extend(each.outcome.findings)
+    with ExitStack() as stack:
+        clones = Clones(args.clones, args.host)
+        places = {case: matching.by_place(stack.enter_context(clones.open(case))[1]) for case in found}
+        ways: dict[str, Mapping[Case, Matches]] = {"place": places} if reviews else {}
+        if matcher and reviews:
+            try:
+                limits = _limits(team.settings, folder)
+                by_meaning = meaning.ByMeaning(matcher, limits, folder.path / _MATCHES, _notify)
+                by_meaning.read(found, args.jobs)
+                ways["meaning"], setup["matcher"] = dict.fromkeys(found, by_meaning), str(matcher)
+            except DebateError as error:
+                setup["matcher"], failed = f"did not finish, so nothing is matched by meaning: {error}", True
+        scores = {way: _score(reviews, ways[way], lambda outcome: outcome.findings) for way in ways}
+        posted = {way: _score(reviews, ways[way], inline) for way in ways}
+    best = "meaning" if "meaning" in ways else "place"
+    goals = targets(held, scores[best], posted[best], best) if args.targets and reviews else []
+    page = report.of_run(setup, held, left, scores, posted, goals)
     (folder.path / "report.md").write_text(page, encoding="utf-8")
     print(page, end="")
     picture = folder.path / "arms.png"
@@ -157,7 +183,8 @@ def _publish(
         efforts = {arm: effort(of_kind(reviews, "review", arm)) for arm in scores["place"]}
         cast = reviews[0].outcome.state.started.cast
         models = dict.fromkeys(seat.model.name.rpartition("/")[2] for seat in cast if seat.model)
-        plot.draw(scores, efforts, f"{len(reviews) // len(efforts)} cases; {', '.join(models)}", picture)
+        panels = {f"All reported, by {best}": scores[best], f"Inline, by {best}": posted[best]}
+        plot.draw(panels, efforts, f"{len(reviews) // len(efforts)} cases; {', '.join(models)}", picture)
     elif reviews:
         _notify("No plot was drawn, since matplotlib is not installed. `make eval` installs it.")
     if left:
@@ -166,12 +193,10 @@ def _publish(
 
 
 def _score(
-    reviews: Sequence[Held], clones: Clones, meaning: Matches | None
+    reviews: Sequence[Held], matches: Mapping[Case, Matches], shown: Callable[[Outcome], Sequence[Finding]]
 ) -> dict[str, dict[str, Accuracy]]:
     arms: dict[str, dict[str, Accuracy]] = {}
     for each in reviews:
         case = each.trial.case
-        with clones.open(case) as (_, change):
-            score = accuracy(case, each.outcome, meaning or matching.by_place(change))
-        arms.setdefault(each.trial.mode, {})[case.id] = score
+        arms.setdefault(each.trial.mode, {})[case.id] = accuracy(case, shown(each.outcome), matches[case])
     return arms

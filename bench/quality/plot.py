@@ -13,7 +13,7 @@ def draw(scores: Scores, efforts: Mapping[str, Effort], title: str, file: Path) 
     figure = Figure(figsize=(3.6 * len(scores) + 5.4, 3.8), layout="constrained")
     *panels, price, time = figure.subplots(1, len(scores) + 2, width_ratios=[2] * len(scores) + [1, 1])
     colours = [f"C{index}" for index in range(len(efforts))]
-    for axes, (way, arms) in zip(panels, scores.items(), strict=True):
+    for axes, (heading, arms) in zip(panels, scores.items(), strict=True):
         width = 0.8 / len(arms)
         for index, (arm, cases) in enumerate(arms.items()):
             total = sum(cases.values(), Accuracy())
@@ -25,7 +25,7 @@ def draw(scores: Scores, efforts: Mapping[str, Effort], title: str, file: Path) 
             axes.bar(places, value, width * 0.9, color=colours[index], label=arm)
             axes.vlines(places, low, high, color="black", linewidth=1)
         axes.set_xticks(range(3), ["Precision", "Recall", "F1"])
-        axes.set(ylim=(0, 1), title=f"Matched by {way}, with 95% intervals")
+        axes.set(ylim=(0, 1), title=f"{heading} (95% intervals)")
 
     cases_run = max(1, *(spent.incomplete.of for spent in efforts.values()))
     usages = [spent.usage for spent in efforts.values()]

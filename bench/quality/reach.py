@@ -31,12 +31,13 @@ class Reach:
         self.models: dict[str, None] = {}
 
     def add(self, case: Case, change: Change) -> None:
-        jobs = {trial: trial.job(self._team, change) for trial in trials_of(case, self._arms)}
+        trials = (trial for trial in trials_of(case, self._arms) if trial.kind != "mixed")
+        jobs = {trial: trial.job(self._team, change) for trial in trials}
         states = {trial: State(self._runner.plan(job, need_keys=False)) for trial, job in jobs.items()}
         for trial, state in states.items():
             self.models |= dict.fromkeys(str(seat.model) for seat in state.started.cast)
-            if trial.claim:
-                self._hearing(case, trial.claim, change, state)
+            if trial.claims:
+                self._hearing(case, trial.claims[0], change, state)
             else:
                 self.estimates[trial.mode].append(estimate(state, change))
         found = next(iter(states.values())).started.discovery
@@ -79,7 +80,7 @@ class Reach:
         for place in claim.evidence:
             row = rf"^ *{place.line}[ +]\|\s*{re.escape(_text(place, change))}"
             shown = place.path in given and re.search(row, given, re.MULTILINE) is not None
-            measure = "Evidence against a false claim: shown to the refuter before any tool call"
+            measure = "Evidence against a false claim: shown to the advocate before any tool call"
             self._count(measure, case, f"{place.path}:{place.line}", shown)
 
 

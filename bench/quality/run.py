@@ -3,30 +3,26 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
-from bench.quality.trials import SOLO, Trial
+from bench.quality.trials import Trial
 from pr_debate import debate
-from pr_debate.change.git.repository import Repository
-from pr_debate.change.types import Change
-from pr_debate.debate.engine.events import Ended, Event, Failed, Started, Turn
+from pr_debate.debate.engine.events import Failed, Turn
 from pr_debate.debate.engine.log import LOG_NAME, Log
 from pr_debate.debate.engine.schedule import schedule
-from pr_debate.debate.engine.state import State, fold
+from pr_debate.debate.engine.state import fold
 from pr_debate.debate.outcome import Outcome, conclude
 from pr_debate.errors import UsageError
 from pr_debate.models import lineup
 from pr_debate.models.base import Usage
-from pr_debate.review.runner import Runner
 from pr_debate.review.team import Team
 from pr_debate.settings import Settings
 
 # A benchmark is bounded by its cost. A review's default deadline would end it after a few cases.
 _NO_DEADLINE = 30 * 24 * 60
 _SHAPING = {"agents", "rounds", "focus", "both_orders", "archetypes", "stances", "synthesis", "effort",
-            "context_tokens", "block_on", "ignore", "guidance"}  # fmt: skip
+            "context_tokens", "block_on", "ignore", "guidance", "max_inline_comments", "sandbox",
+            "sandbox_image", "sandbox_setup"}  # fmt: skip
 
 
 class Folder:
@@ -99,46 +95,3 @@ def cut_short(outcome: Outcome) -> bool:
     state = outcome.state
     limited = any(f.limit and not state.seats[key.seat].optional for key, f in state.failures.items())
     return limited or schedule(state).busy
-
-
-class Session:
-    """One invocation. All its debates draw on one budget."""
-
-    def __init__(self, folder: Folder, limited: Team, notify: Callable[[str], None]) -> None:
-        self._folder, self._team, self._notify = folder, limited, notify
-        self._runner = Runner(limited, os.environ, embedded_fallback=True, notify=notify)
-        self.stopped = False
-
-    def run(self, trial: Trial, repo: Repository, change: Change) -> None:
-        """Starts or resumes `trial`, unless it is done or the run has stopped."""
-        earlier = self._folder.outcome(trial)
-        if self.stopped or (earlier and not earlier.gaps):
-            return
-        log = self._folder.log(trial) or self._begin(trial, change)
-        outcome = self._runner.resume(log.directory, repo).outcome
-        self.stopped = self._runner.stopping or cut_short(outcome)
-        state = outcome.state
-        about = f"{state.usage.calls} calls, {state.seconds:.0f} s, {state.usage.cost_usd:.2f} USD"
-        self._notify(" ".join([f"{trial.name}: {outcome.verdict} ({about})", *outcome.gaps[:1]]))
-
-    def _begin(self, trial: Trial, change: Change) -> Log:
-        # The id is in every prompt, so a fixed one lets a seeded model repeat a run.
-        started = self._runner.plan(trial.job(self._team, change)).model_copy(update={"id": trial.digest})
-        borrowed = self._opening(trial, started)
-        log = Log.create(self._folder.path / trial.name)
-        for event in (started, *borrowed):
-            log.append(event)
-        return log
-
-    def _opening(self, trial: Trial, started: Started) -> list[Event]:
-        """The lone reviewer's turns, with their cost and time, for an arm that opens just as it does.
-
-        The two arms then differ by what follows the opening, and not by chance.
-        """
-        solo = self._folder.outcome(replace(trial, mode=SOLO)) if trial.kind == "review" else None
-        if not solo or solo.gaps:
-            return []
-        state = solo.state
-        if state.debaters != State(started).debaters or state.format.phases != started.format.phases[:1]:
-            return []
-        return [*state.turns.values(), Ended(seconds=state.seconds)]

@@ -1,21 +1,25 @@
 """Counts what the debates got right. Every figure keeps its numerator and denominator."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
 from bench.cases import Case
 from bench.quality.matching import Matches, paired
 from bench.quality.run import cut_short
-from bench.quality.trials import Kind, Trial
-from pr_debate.debate.engine.events import Failed
+from bench.quality.trials import Kind, Trial, wording
+from pr_debate.debate.engine.events import Failed, Key, Turn
+from pr_debate.debate.engine.schedule import schedule
+from pr_debate.debate.engine.state import State
+from pr_debate.debate.findings.finding import Finding, Status
 from pr_debate.debate.outcome import Outcome
 from pr_debate.debate.phases.decision import Judgement
 from pr_debate.debate.phases.ruling import Ruling
 from pr_debate.models.base import Usage
 
 _Z = 1.96
+_UNRANKED_INLINE = 10
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,16 @@ class Accuracy:
         return overlap and tuple(2 * value / (1 + value) for value in overlap)
 
 
-def accuracy(case: Case, outcome: Outcome, matches: Matches) -> Accuracy:
+def inline(outcome: Outcome) -> Sequence[Finding]:
+    """Where no judge ranks, the ten gravest findings count as posted."""
+    return outcome.inline if outcome.state.format.returning(Ruling) else outcome.findings[:_UNRANKED_INLINE]
+
+
+def accuracy(case: Case, findings: Sequence[Finding], matches: Matches) -> Accuracy:
     """A finding counts as reported unless it was rejected, since the author is shown all others."""
-    true = [f for f in outcome.findings if any(matches(f, defect) for defect in case.scored)]
+    true = [f for f in findings if any(matches(f, defect) for defect in case.scored)]
     doubtful = [defect for defect in case.defects if defect.contested]
-    unmatched = [f for f in outcome.findings if f not in true and not any(matches(f, d) for d in doubtful)]
+    unmatched = [f for f in findings if f not in true and not any(matches(f, d) for d in doubtful)]
     reported = [finding for finding in (*true, *unmatched) if finding.status != "rejected"]
     pairs = paired(reported, case.scored, matches)
     return Accuracy(
@@ -83,6 +92,23 @@ class Held:
 
     trial: Trial
     outcome: Outcome
+
+    @property
+    def holds_merge(self) -> bool:
+        """With no judge, a grave finding waits for a person, which holds the merge too."""
+        return self.outcome.verdict in ("changes_requested", "needs_human")
+
+    def false_claims(self) -> list[tuple[str, Status]]:
+        """Each one's title, and the status of the finding that it became or joined."""
+        state, fates = self.outcome.state, []
+        for title in (wording(claim).title for claim in self.trial.claims):
+            became = (f for f in state.findings.values() if title.casefold() in _titles(f))
+            fates.append((title, next((state.resolve(finding).status for finding in became), "unheard")))
+        return fates
+
+
+def _titles(finding: Finding) -> set[str]:
+    return {title.casefold() for title in (finding.title, *finding.also)}
 
 
 def scorable(outcomes: dict[Trial, Outcome | None]) -> list[Held]:
@@ -120,6 +146,21 @@ def effort(held: Sequence[Held]) -> Effort:
         seconds=sum(state.seconds for state in states),
         median_seconds=median([state.seconds for state in states] or [0.0]),
     )
+
+
+def longest_chain(state: State, length: Callable[[Turn | Failed], int] = lambda turn: 1) -> int:
+    """Of turns that each had to wait for the one before. A turn follows the one that made it due."""
+    replayed, latest, longest = State(state.started), 0, 0
+    before: dict[Key, int] = {}
+    for event in state.events[1:]:
+        for task in schedule(replayed).tasks:
+            before.setdefault(task.key, latest)
+        replayed.apply(event)
+        # One turn of a batch carries the usage of them all.
+        if isinstance(event, Turn | Failed) and event.usage.calls:
+            latest = before.get(event.key, latest) + length(event)
+            longest = max(longest, latest)
+    return longest
 
 
 def _flips(outcome: Outcome) -> Share:

@@ -4,74 +4,18 @@ import json
 
 import pytest
 
-from bench.quality.command import main
 from bench.quality.run import Folder
-from tests.repos import Repo
+from tests.bench.driver import DEFECT, FALSE, OBJECTION, STRAY, opening
 from tests.standins.models import Refusal, UseTool
 from tests.standins.seats import (
-    CALLER,
-    CHANGE,
-    PROJECT,
-    UNSAFE_LINE,
-    USERS,
     Seats,
     calls_for,
     challenge,
     claim,
     decision,
-    findings,
     kind_of,
-    quote,
     ruling,
-    seat_of,
 )
-
-DEFECT = {"path": USERS, "lines": [UNSAFE_LINE, UNSAFE_LINE], "claim": "LABEL: the name reaches the query."}
-FALSE = {"path": USERS, "lines": [6, 6], "claim": "A missing user crashes it. `row` is None there."}
-OBJECTION = "The router may guard it."
-STRAY = claim("The view lacks a login check", [quote(CALLER, "app/views.py")])
-
-
-class Bench:
-    """Its case undoes a fix, so the base is the later commit, and tells all in its message and changelog."""
-
-    def __init__(self, folder, capsys):
-        self.out, self._file, self._capsys = folder / "out", folder / "cases.json", capsys
-        self._clones = folder / "clones"
-        repo = Repo(self._clones / "acme/shop")
-        head = repo.commit(PROJECT | CHANGE | {"CHANGES": "First release\n"}, "MESSAGE: take a short cut")
-        base = repo.commit(
-            PROJECT | {"CHANGES": "OMITTED: fixes an injection\n"}, "MESSAGE: fix the injection"
-        )
-        repo.commit({"LATER.md": "LATER: an advisory\n", "AGENTS.md": "LATER: mind the query\n"})
-        self.case = {"id": "CASE-1", "repo": "acme/shop", "base": base, "head": head, "omit": ["CHANGES"]}
-        self.write({"defects": [DEFECT]})
-
-    def write(self, *cases):
-        self._file.write_text(json.dumps([self.case | case for case in cases]))
-
-    def run(self, *args):
-        code = main([str(arg) for arg in (self._file, "--clones", self._clones, "--out", self.out, *args)])
-        self.page, self.err = self._capsys.readouterr()
-        return code
-
-    def row(self, name, nth=0):
-        rows = [line.strip("| ").split(" | ") for line in self.page.splitlines()]
-        return [row[1:] for row in rows if row[0] == name][nth]
-
-    def counts(self, name, nth=0):
-        return [cell.rpartition(", ")[2] for cell in self.row(name, nth)]
-
-
-@pytest.fixture
-def bench(tmp_path, capsys, monkeypatch):
-    # Drawing takes seconds, and has its own test.
-    monkeypatch.setattr("bench.quality.plot.draw", lambda *args: None)
-    return Bench(tmp_path, capsys)
-
-
-def opening(*claims):
-    return lambda call: findings(*claims) if seat_of(call) in ("reviewer", "security") else findings()
 
 
 def test_the_arms_are_scored_on_what_each_reports(bench, models):
@@ -93,7 +37,7 @@ def test_the_arms_are_scored_on_what_each_reports(bench, models):
     assert bench.row("Other findings rejected") == ["0 of 1", "0 of 1", "1 of 1"]
     # The second arm rules on the first one's opening, which counts in both but was paid for once.
     assert bench.row("Calls") == ["1", "3", "5"]
-    assert len(models.calls) == 10
+    assert len(models.calls) == 8
     assert Folder(bench.out).spent().output_tokens < sum(
         int(n.replace(",", "")) for n in bench.row("Tokens out")
     )
@@ -201,19 +145,6 @@ def test_a_failed_review_counts_as_a_miss_and_is_tried_again(bench, models):
     assert bench.row("Failed turns") == ["1"]
 
 
-def test_matching_by_meaning_overrules_the_place_and_is_paid_for_once(bench, models):
-    seats, matcher = Seats(findings=opening(claim("A slow query"))), ("--matcher", "openai:gpt-6.2-sol")
-    answers = ["no JSON", {"reason": "They differ.", "same": False}]
-    models.respond = lambda call: answers.pop(0) if "same" in call.schema["properties"] else seats(call)
-
-    assert bench.run("--arm", "solo", *matcher) == 3
-    assert "nothing is matched by meaning" in bench.page
-    for _ in range(2):
-        assert bench.run("--arm", "solo", *matcher) == 0
-        assert (bench.counts("Recall", 0), bench.counts("Recall", 1)) == (["1 of 1"], ["0 of 1"])
-    assert len(models.calls) == 3
-
-
 def test_with_no_model_it_tells_what_a_seat_would_be_given(bench):
     caller = {"evidence": [{"path": "app/views.py", "line": 5}]}
     unseen = {"path": "README.md", "lines": [1, 1], "claim": "Not in the change."}
@@ -246,6 +177,9 @@ def test_the_smallest_cases_are_chosen_by_the_length_of_their_diff(bench, models
         (["--matcher", "anthropic:claude-opus-5-5"], {}, "another family"),
         (["--judge", "human"], {}, "cannot wait for a person"),
         (["--set", "agnets=2"], {}, "did you mean `agents`"),
+        (["--jobs", "0"], {}, "1 or more"),
+        (["--targets", "--arm", "solo"], {}, "Name both"),
+        (["--case-settings", "missing.toml"], {}, "cannot read missing.toml"),
         (["--score-only"], {}, "holds no run"),
         ([], {"defects": [DEFECT | {"lines": [90, 91]}]}, "has no line 91"),
     ],

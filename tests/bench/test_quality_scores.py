@@ -1,11 +1,10 @@
-from types import SimpleNamespace
-
 import pytest
 
 from bench.cases import Case, Label
 from bench.quality import plot
 from bench.quality.matching import by_place, paired
 from bench.quality.scores import Accuracy, Effort, Share, accuracy
+from bench.quality.targets import ratio_interval
 from pr_debate.change import load
 from pr_debate.debate.findings.finding import Finding
 from pr_debate.discovery.types import Citation
@@ -53,8 +52,7 @@ def test_a_contested_defect_and_its_findings_are_left_out_and_a_disputed_finding
     case = Case(
         id="c", repo="a/b", base="0" * 40, head="1" * 40, defects=[label(5), label(20, contested="?")]
     )
-    outcome = SimpleNamespace(findings=[finding(5, status="disputed"), finding(20), finding(60)])
-    score = accuracy(case, outcome, matches)
+    score = accuracy(case, [finding(5, status="disputed"), finding(20), finding(60)], matches)
     assert (score.precision, score.recall) == (Share(1, 2), Share(1, 1))
 
 
@@ -65,6 +63,15 @@ def test_intervals_are_wilsons():
     low, f1, high = Accuracy(precision=Share(3, 4), recall=Share(3, 6)).f1()
     assert low < f1 == pytest.approx(2 * 0.75 * 0.5 / (0.75 + 0.5))
     assert f1 < high < 1
+
+
+def test_a_ratios_interval_resamples_whole_cases_in_both_arms():
+    def interval(critic, solo):
+        values = {"critic": critic, "solo": solo}
+        return ratio_interval(lambda arm, cases: sum(values[arm][n] for n in cases), range(len(solo)))
+
+    assert interval([2, 20, 6], [1, 10, 3]) == (2, 2)
+    assert interval([1, 3], [1, 1]) == (1, 3)
 
 
 def test_the_plot_is_drawn_even_for_an_arm_that_reported_nothing(tmp_path):
