@@ -48,9 +48,9 @@ eval: .venv-eval/ready
 # What each environment holds, beside the project and its runtime dependencies.
 .venv-hosted/ready:
 .venv-local/ready: requirements/local.txt
-.venv-test/ready: requirements/test.txt
+.venv-test/ready: requirements/test.txt requirements/clouds.txt
 .venv-embedded/ready: requirements/test.txt requirements/local.txt
-.venv-lint/ready: requirements/lint.txt requirements/local.txt
+.venv-lint/ready: requirements/lint.txt requirements/local.txt requirements/clouds.txt
 .venv-bench/ready: requirements/test.txt requirements/bench.txt
 .venv-eval/ready: requirements/bench.txt requirements/local.txt
 
@@ -77,6 +77,7 @@ lock: .venv-uv/bin/uv
 	$(COMPILE) pyproject.toml --all-extras $(addprefix --group ,$(GROUPS)) -o .venv-uv/all.txt $(ARGS)
 	$(PIN) pyproject.toml -o requirements/runtime.txt
 	$(PIN) pyproject.toml --extra local -o requirements/local.txt
+	$(PIN) pyproject.toml --extra azure --extra bedrock --extra vertex -o requirements/clouds.txt
 	for group in $(GROUPS); do $(PIN) --group $$group -o requirements/$$group.txt || exit; done
 
 clean:

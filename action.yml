@@ -78,8 +78,10 @@ inputs:
     description: The models' context window. Unset, it goes by the model.
   max-cost:
     description: The most to spend in one run, in USD, retries included.
+  prices:
+    description: What a model costs, as `MODEL=INPUT/OUTPUT` in USD per million tokens.
   max-tokens:
-    description: The most tokens to use in one run on models with no known price.
+    description: The most tokens to use in one run on models with no known price, or behind a gateway.
   deadline:
     description: Minutes until a run stops. Unset, 15, or no limit for embedded models.
   call-timeout:
@@ -129,7 +131,7 @@ outputs:
   report-url:
     description: The address of the committed report.
   cost:
-    description: What this run spent on models with a known price, in USD.
+    description: What this run spent in USD, or `unknown` if it called a model that has no known price.
   sarif:
     description: The path of a SARIF 2.1.0 file with the open findings, relative to the workspace.
 

@@ -1,10 +1,11 @@
 """Time that a test moves on, so that nothing waits for a real timeout or deadline."""
 
+import threading
 import time
 
 import httpx2
 
-from pr_debate.debate.engine import budget
+from pr_debate.debate.engine import clock
 from tests.standins.models import Raw
 
 # The stand-in's answer for a model that stays silent until its caller gives up.
@@ -12,10 +13,11 @@ SILENCE = Raw("", 598)
 
 
 class Clock:
-    """The budget's clock. `SILENCE` moves it on by the request's timeout, and ends as a timeout does."""
+    """The engine's clock. A pause moves it on at once. `SILENCE` moves it on by the request's timeout."""
 
     def __init__(self, monkeypatch):
         self.skipped = 0.0
+        self._lock = threading.Lock()
         send = httpx2.HTTPTransport.handle_request
 
         def send_or_time_out(transport, request):
@@ -27,7 +29,12 @@ class Clock:
             raise httpx2.ReadTimeout("timed out")
 
         monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", send_or_time_out)
-        monkeypatch.setattr(budget, "time", self)
+        monkeypatch.setattr(clock, "now", self.now)
+        monkeypatch.setattr(clock, "sleep_until", lambda moment, stopping: self.skip_to(moment))
 
-    def monotonic(self):
+    def now(self):
         return time.monotonic() + self.skipped
+
+    def skip_to(self, moment):
+        with self._lock:
+            self.skipped += max(0.0, moment - self.now())

@@ -9,12 +9,23 @@ from pathlib import Path
 import pytest
 
 from pr_debate.change.git import remote
-from pr_debate.debate.engine import caller
+from tests.clock import Clock
 from tests.repos import GIT_ENV, Repo
 from tests.standins.models import ModelServer
 from tests.standins.seats import CHANGE, PROJECT, Seats
 
 _OUTSIDE = ("ANTHROPIC_", "OPENAI_", "COMPATIBLE_", "GITHUB_", "GH_", "INPUT_", "FORCE_COLOR")
+_OUTSIDE += ("AWS_", "AZURE_", "GOOGLE_", "GCLOUD_", "CLOUDSDK_", "CLOUD_ML_", "VERTEX_", "ACTIONS_ID_TOKEN_")
+# The clouds' libraries would otherwise read the developer's files, and ask the machine's metadata service.
+NO_CLOUD = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "BOTO_CONFIG": os.devnull,
+    "NO_GCE_CHECK": "true",
+    "CLOUDSDK_CONFIG": os.devnull,
+    "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
+}
 
 
 def pytest_configure():
@@ -32,15 +43,22 @@ def pytest_runtest_setup():
     gc.freeze()
 
 
+os.environ.update(NO_CLOUD)  # google-auth reads its switch when it is imported
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    return Clock(monkeypatch)
+
+
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch):
     """No test can reach a real service with the developer's keys, or waits for a back-off or the disk."""
     for name in [name for name in os.environ if name.startswith(_OUTSIDE)]:
         monkeypatch.delenv(name)
-    for name, value in GIT_ENV.items():
+    for name, value in (GIT_ENV | NO_CLOUD).items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-    monkeypatch.setattr(caller, "BACKOFF_SECONDS", (0, 0, 0))
     monkeypatch.setattr(remote, "BACKOFF_SECONDS", (0, 0))
 
 

@@ -21,6 +21,7 @@ SECTIONS = {
     "large": Bench.large,
     "large-peers": Bench.large_peers,
     "calls": Bench.calls,
+    "limits": Bench.limits,
     "wide": Bench.wide,
     "evidence": Bench.evidence,
 }

@@ -12,7 +12,7 @@ from statistics import median
 from typing import NamedTuple
 
 from bench import cases
-from bench.speed import discovery, processes, programs, samples, script
+from bench.speed import discovery, limits, processes, programs, samples, script
 from bench.speed.processes import Process
 from bench.speed.programs import PR_DEBATE, Review
 from bench.speed.samples import Sample
@@ -126,6 +126,15 @@ class Bench:
         done = review(medium, self._folder(), "--max-cost", programs.ENOUGH_USD, findings=5)
         measure = f"Prompt bytes not read from a cache over the diff: {self.sizes[1]:,} lines, five findings"
         yield at_most(measure, done.uncached_bytes / len(medium.diff), 2.5, "{:.2f}")
+
+    def limits(self) -> Iterator[Row]:
+        sample = self.sample(self.sizes[0])
+        for case in limits.CASES:
+            done = limits.review(sample, self._folder(), case, slow=True)
+            ending = "finished" if done.finished else "incomplete"
+            measured = f"{ending} after {done.seconds:.0f} s; {done.turned_away} calls turned away"
+            measure = f"{limits.FINDINGS} contested findings in {sample.lines:,} lines, under {case}"
+            yield Row(measure, "finishes by the deadline", measured, done.finished)
 
     def wide(self) -> Iterator[Row]:
         sample = self.sample(self.sizes[0])

@@ -38,7 +38,7 @@ def _split(value: Any) -> Any:
 def _pairs(value: Any) -> Any:
     """Reads `NAME=VALUE` items. A comma starts a new item only before another `NAME=`."""
     if isinstance(value, str):
-        value = [item for item in re.split(r"[\r\n]+|,(?=\s*[\w./:-]+\s*=)", value) if item.strip()]
+        value = [item for item in re.split(r"[\r\n]+|,(?=\s*[\w./:@-]+\s*=)", value) if item.strip()]
     if isinstance(value, list | tuple):
         parts = [str(item).partition("=") for item in value]
         if bare := next((name for name, equals, _ in parts if not equals), None):
@@ -161,6 +161,29 @@ class StandingQuestion(Table):
     )
 
 
+class Price(Table):
+    """What a model costs, in USD per million tokens."""
+
+    input: float = Field(ge=0, le=1e6, description="For what it reads.")
+    output: float = Field(ge=0, le=1e6, description="For what it writes.")
+    cached: float | None = Field(
+        None, ge=0, le=1e6, description="For what it reads from a cache. Unset, as `input`."
+    )
+
+
+def _price(value: Any) -> Any:
+    amounts = value.replace("$", "").split("/") if isinstance(value, str) else value
+    if isinstance(amounts, Mapping | Price):
+        return amounts
+    if not isinstance(amounts, list) or len(amounts) not in (2, 3):
+        raise ValueError("write INPUT/OUTPUT in USD per million tokens, such as 2/10")
+    return dict(zip(Price.model_fields, amounts, strict=False))
+
+
+_TypedPrice = Annotated[Price, BeforeValidator(_price, json_schema_input_type=Price | str | list[float])]
+Prices = Annotated[dict[str, _TypedPrice], BeforeValidator(_pairs)]
+
+
 class Settings(Table):
     """The settings of pr-debate. Keys and endpoints are no settings: they come from the environment."""
 
@@ -194,8 +217,13 @@ class Settings(Table):
         None, ge=2_000, description="The models' context window. Unset, it goes by the model."
     )
     max_cost: float = Field(5.0, gt=0, description="The most to spend in one run, in USD, retries included.")
+    prices: Prices = Field(
+        {}, description="What a model costs, as `MODEL=INPUT/OUTPUT` in USD per million tokens."
+    )
     max_tokens: int = Field(
-        2_000_000, ge=1, description="The most tokens to use in one run on models with no known price."
+        2_000_000,
+        ge=1,
+        description="The most tokens to use in one run on models with no known price, or behind a gateway.",
     )
     deadline: float | None = Field(
         None, gt=0, description="Minutes until a run stops. Unset, 15, or no limit for embedded models."

@@ -43,12 +43,13 @@ def test_the_outputs_are_those_declared_and_the_manual_names_them(hub):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_has_no_checkout_and_no_job_that_could_pass_for_the_gate(path):
     for key, job in jobs(path).items():
-        (step,) = job["steps"]
+        *signing_in, step = job["steps"]
+        assert not any("checkout" in other.get("uses", "") for other in signing_in)
         assert job.get("name", key) != gate.NAME
         if step["uses"] != "OWNER/pr-debate@v1":
             assert step["uses"].startswith("docker://")
             assert "github-token" in step["with"]
-        assert step["with"].keys() <= ACTION["inputs"].keys()
+        assert step.get("with", {}).keys() <= ACTION["inputs"].keys()
 
 
 def test_init_writes_the_full_example_whose_queue_only_commands_join():

@@ -8,7 +8,7 @@ import pytest
 
 from pr_debate.debate.engine import loop
 from pr_debate.debate.engine.log import Log
-from tests.clock import SILENCE, Clock
+from tests.clock import SILENCE
 from tests.standins.models import CutOff, Drop, Hang, HttpError, Overflow, Refusal, Retired, UseTool
 from tests.standins.seats import (
     DEFAULTS,
@@ -36,19 +36,14 @@ ENDLESS = {
     "retired": (Retired(), "retired", 1),
     "400": (HttpError(400), "400", 1),
     "401": (HttpError(401), "_API_KEY", 1),
-    "429": (HttpError(429, retry_after=0), "429", 6),
+    "429": (HttpError(429, retry_after=0), "429", 40),
     "429 for an hour": (HttpError(429, retry_after=3600), "429", 1),
     "500": (HttpError(500), "500", 4),
-    "529": (HttpError(529), "529", 4),
+    "529": (HttpError(529), "529", 40),
     "dropped": (Drop(), "connection", 4),
     "hang": (SILENCE, "in time", 4),
 }
 PASSING = ["garbage", "empty", "cut off", "refusal", "tool loop", "500", "529", "dropped"]
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    return Clock(monkeypatch)
 
 
 @pytest.fixture
@@ -109,12 +104,11 @@ def test_passing_faults_are_recovered_from(review, models, role):
         assert not any("No answer" in note for note in ran.json["notes"]), fault
 
 
-def test_retry_after_is_obeyed(review, models):
-    models.respond = misbehave("judge", [HttpError(429, retry_after=0.3), DEFAULTS["ruling"]])
+def test_retry_after_is_obeyed(review, models, clock):
+    models.respond = misbehave("judge", [HttpError(429, retry_after=200), DEFAULTS["ruling"]])
 
     assert review().code == 1
-    first, second = calls_of(models, "judge")
-    assert second.started - first.started >= 0.3
+    assert 199 <= clock.skipped <= 220
 
 
 @pytest.mark.parametrize("role", ["critic", "refuter", "judge"])

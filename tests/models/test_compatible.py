@@ -34,15 +34,15 @@ def send_adapting(talk, **options):
         (["tools"], 400, '"auto" tool choice requires --enable-auto-tool-choice', "json_schema"),
         (["tools"], 404, "No endpoints found that support tool use.", "json_schema"),
         (["tools"], 500, "tools param requires --jinja flag", "json_schema"),
-        (["tools", "response_format"], 400, "Function calling with a response mime type fails", "tools"),
         (["json_schema"], 400, "This response_format type is unavailable now", "json_object"),
         (["response_format"], 422, "Unknown field: response_format", "tools"),
         (
-            ["max_completion_tokens"],
+            ["tools", "response_format"],
             400,
-            "Extra inputs are not permitted: max_completion_tokens",
-            "max_tokens",
+            "Function calling with a response mime type fails",
+            "json_schema",
         ),
+        (["max_tokens"], 400, "Unsupported parameter: 'max_tokens'", "max_completion_tokens"),
     ],
 )
 def test_a_refused_feature_is_left_out_from_then_on(server, reach, refuses, status, message, kept):
@@ -52,12 +52,39 @@ def test_a_refused_feature_is_left_out_from_then_on(server, reach, refuses, stat
 
     server.respond = respond
     model = reach(MODEL)
-    assert send_adapting(model.open(REQUEST)).text == "{}"
+    assert send_adapting(model.open(REQUEST), use_tools=refuses == ["tools"]).text == "{}"
     bodies = [json.dumps(call.body) for call in server.calls]
     assert len(set(bodies)) == len(bodies) > 1
     assert f'"{kept}"' in bodies[-1]
     assert json.dumps(SCHEMA) in server.calls[-1].system
     assert model.open(REQUEST).send(100, 10, use_tools=False).text == "{}"
+
+
+def test_a_seat_keeps_its_tools_and_is_held_to_the_schema_once_it_has_answered(server, reach):
+    answers = [UseTool("read", {}), "All is well.", {}]
+    server.respond = lambda call: answers.pop(0)
+    talk = reach(MODEL).open(REQUEST)
+    talk.add_results({talk.send(100, 10).tool_calls[0].id: "text"})
+    talk.send(100, 10)
+    talk.add_message("Answer in JSON.")
+    talk.send(100, 10)
+    assert [call.tools_allowed for call in server.calls] == [True, True, False]
+    assert server.calls[2].body["response_format"]["json_schema"]["schema"] == SCHEMA
+
+
+def test_ollama_is_given_the_limit_under_the_name_that_it_reads(server, reach):
+    server.respond = lambda call: "word " * 1000
+    assert reach(MODEL).open(REQUEST).send(100, 10).stop == "cut_off"
+
+
+def test_deepseek_gets_its_reasoning_back_on_a_repair_turn_even_if_it_was_empty(server, reach):
+    answers = [UseTool("read", {}), "All is well.", {}]
+    server.respond = lambda call: answers.pop(0)
+    talk = reach("compatible:deepseek-reasoner").open(REQUEST)
+    talk.add_results({talk.send(100, 10).tool_calls[0].id: "text"})
+    talk.send(100, 10)
+    talk.add_message("Answer in JSON.")
+    assert (talk.send(100, 10).text, server.refused) == ("{}", [])
 
 
 def test_an_error_that_blames_no_feature_is_passed_on(server, reach):

@@ -78,6 +78,15 @@ def test_missing_keys_are_named(environ, options, variable):
         pick(environ, **options)
 
 
+@pytest.mark.parametrize(
+    "variable",
+    ["COMPATIBLE_BASE_URL", "OPENAI_BASE_URL", "AWS_BEARER_TOKEN_BEDROCK", "AZURE_OPENAI_ENDPOINT"],
+)
+def test_with_only_a_gateway_or_a_cloud_model_names_are_asked_for_and_nothing_is_downloaded(variable):
+    with pytest.raises(MissingKeys, match=f"{variable} is set, name two models"):
+        pick({variable: "http://127.0.0.1:1"}, embedded=True)
+
+
 def test_connect_reads_only_the_environment_that_it_is_given(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "of-the-process")
     with pytest.raises(MissingKeys, match="OPENAI_API_KEY"):
@@ -89,6 +98,7 @@ def test_connect_reads_only_the_environment_that_it_is_given(monkeypatch):
     [
         ({}, {"debater": "claude-sonnet-5-5"}, "PROVIDER:NAME"),
         ({}, {"judge": "antropic:claude-opus-5-5"}, "did you mean `anthropic`"),
+        ({}, {"judge": "azure:claude-prod=gpt-6.2-sol"}, "another family"),
         ({}, {"judge": "local:granite"}, "PATH.gguf"),
         ({"OPENAI_API_KEY": "hunter2\nmore"}, {}, "OPENAI_API_KEY holds"),
         ({"OPENAI_BASE_URL": "me:hunter2@localhost"}, {}, "OPENAI_BASE_URL is not a URL"),
@@ -125,6 +135,9 @@ def test_the_window_goes_by_the_model_unless_it_is_set():
     ("name", "lineage"),
     [
         ("us.anthropic.claude-opus-5-5-v1:0", "claude"),
+        ("arn:aws:bedrock:us-east-1:1:inference-profile/us.openai.gpt-6.2-sol", "gpt"),
+        ("us.meta.llama4-maverick-17b-instruct-v1:0", "llama"),
+        ("us.amazon.nova-pro-v1:0", "nova"),
         ("openai/o4-mini", "gpt"),
         ("gpt-oss:20b", "gpt"),
         ("google/gemma-3-27b-it", "gemini"),
@@ -163,4 +176,6 @@ for spec in (*lineup.debaters, lineup.judge):
 print(*sys.modules)
 """
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"anthropic", "openai", "xllamacpp", "numpy"} & set(loaded.split())
+    assert not {"anthropic", "openai", "xllamacpp", "numpy", "boto3", "google.auth", "azure"} & set(
+        loaded.split()
+    )

@@ -1,6 +1,7 @@
 """The Chat Completions API of the model stand-in."""
 
 import json
+import math
 import re
 import time
 import uuid
@@ -40,7 +41,13 @@ def read(body):
     if shape.get("strict"):
         require_closed(call.schema, all_required=True, unsupported=model_responses.UNSUPPORTED)
     call.tools = [tool["function"]["name"] for tool in body.get("tools", ())]
-    call.tools_allowed = bool(call.tools) and body.get("tool_choice") != "none"
+    # vLLM and Ollama force the output into the format, so that no tool is called, and give no error.
+    call.tools_allowed = (
+        bool(call.tools) and body.get("tool_choice") != "none" and "response_format" not in body
+    )
+    if call.model.startswith("deepseek") and call.tools:
+        replayed = all("reasoning_content" in m for m in body["messages"] if m["role"] == "assistant")
+        require(replayed, "The `reasoning_content` in the thinking mode must be passed back to the API")
 
     blocks, unanswered = [block([body.get("tools"), shape])], set()
     for message in body["messages"]:
@@ -60,11 +67,20 @@ def read(body):
         elif message["role"] != "assistant":
             call.system += text
     require(not unanswered, "Each call must be followed by its answer")
+    if call.schema is None and (stated := re.search(r"^\{.*\}\Z", call.system, re.MULTILINE)):
+        call.schema = json.loads(stated[0])  # as a model reads it from the prompt
     return call, blocks
 
 
 def write(call, answer):
     message, reason = {"role": "assistant", "content": None, "refusal": None}, "stop"
+    if tool_uses(answer) and "response_format" in call.body:
+        answer = {}
+    # Like Ollama, it reads `max_tokens` and ignores `max_completion_tokens`.
+    if isinstance(answer, str) and tokens(len(answer)) > call.body.get("max_tokens", math.inf):
+        answer = CutOff(answer[: 4 * call.body["max_tokens"]])
+    if call.model.startswith("deepseek"):
+        message["reasoning_content"] = "I should look." if tool_uses(answer) else ""
     if uses := tool_uses(answer):
         functions = [{"name": use.name, "arguments": as_text(use.arguments)} for use in uses]
         message["tool_calls"] = [

@@ -135,7 +135,7 @@ def _content(answer):
 
 def _check_options(body):
     require_known(body, _PARAMETERS)
-    if not body["model"].startswith("claude-"):
+    if "claude-" not in body["model"]:
         raise retired(body["model"])
     require(body["max_tokens"] >= 0, "max_tokens: must not be negative")
     require(body.get("tool_choice", {}).get("type") not in ("any", "tool"), "tool_choice cannot be forced")

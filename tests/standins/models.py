@@ -74,7 +74,7 @@ class ModelServer:
         self._errors = []
         self._closing = threading.Event()
         self._http = _Server(("127.0.0.1", 0), _Handler)
-        self._http.answer = self._answer
+        self._http.route = self.route
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self.url = f"http://127.0.0.1:{self._http.server_port}"
         self.env = {
@@ -102,8 +102,14 @@ class ModelServer:
         while not self._closing.is_set():
             self._http.handle_request()
 
-    def _answer(self, path, key, data):
+    def route(self, method, target, headers, data):
         """The status, body and headers of the response, or None to close the connection."""
+        if method != "POST" or headers.get_content_type() != "application/json":
+            return 415, "The body must be application/json", {}
+        key = headers["X-Api-Key"] or headers.get("Authorization", "").removeprefix("Bearer ")
+        return self._answer(target.partition("?")[0], key, data)
+
+    def _answer(self, path, key, data):
         if path not in _ROUTES:
             return 404, "404 page not found", {}
         api, keys = _ROUTES[path]
@@ -117,7 +123,7 @@ class ModelServer:
         entries = self._read_cache(call, blocks, api.LEAST_CACHED_TOKENS)
         (self.warmups if call.is_warmup else self.calls).append(call)
         try:
-            response = self._render(api, call, "" if call.is_warmup else self.respond(call))
+            response = self._render(api, call, self.answer(call))
         except BaseException as error:  # pytest's own failures are no `Exception`
             self._errors.append(error)
             response = _failure(api, HttpError(400, message="The test's script failed."))
@@ -125,6 +131,9 @@ class ModelServer:
             self._cache.update(entries)  # only now, so calls that start together all miss
         call.ended = time.monotonic()
         return response
+
+    def answer(self, call):
+        return "" if call.is_warmup else self.respond(call)
 
     def _render(self, api, call, answer):
         match answer:
@@ -189,12 +198,8 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        data = self.rfile.read(int(self.headers["Content-Length"]))
-        key = self.headers["X-Api-Key"] or self.headers.get("Authorization", "").removeprefix("Bearer ")
-        if self.headers.get_content_type() == "application/json":
-            response = self.server.answer(self.path.partition("?")[0], key, data)
-        else:
-            response = 415, "The body must be application/json", {}
+        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        response = self.server.route(self.command, self.path, self.headers, data)
         if response is None:
             self.close_connection = True
             return
@@ -206,6 +211,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
+
+    do_GET = do_POST
 
     def log_message(self, *arguments):
         pass

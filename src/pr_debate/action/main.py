@@ -56,7 +56,7 @@ def _work(session: Session, trigger: Changed | Commented | Audit) -> Iterator[Wo
     yield from results
 
 
-def _tell(workflow: Workflow, results: Sequence[WorkResult], cost: float) -> None:
+def _tell(workflow: Workflow, results: Sequence[WorkResult], cost: float | None) -> None:
     for work in results:
         message = f"{work.verdict}: {work.reason}" if work.verdict else work.reason
         gaps = work.outcome.gaps[:5] if work.outcome else ()
@@ -71,7 +71,8 @@ def _tell(workflow: Workflow, results: Sequence[WorkResult], cost: float) -> Non
         outputs["findings"] = json.dumps(as_json(main.outcome, None)["findings"]).replace("##[", "#\\u0023[")
         outputs["sarif"] = f"{folder}/{SARIF_NAME}"
         outputs["report-dir"] = f"{folder}/{main.directories[0].name}" if main.directories else ""
-    workflow.set_outputs(outputs | {"report-url": main.report_url or "", "cost": f"{cost:.4f}"})
+    outputs["cost"] = "unknown" if cost is None else f"{cost:.4f}"
+    workflow.set_outputs(outputs | {"report-url": main.report_url or ""})
 
 
 def _weight(work: WorkResult) -> int:

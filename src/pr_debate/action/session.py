@@ -94,7 +94,7 @@ class Session:
         )
         self.scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pr-debate-")))
         self.key = secrets.token_hex(4)
-        self.cost = 0.0
+        self.cost: float | None = 0.0  # None once a model with no known price has answered
         self.for_fork = False  # set as soon as the pull request is known
 
     @cached_property
@@ -145,7 +145,8 @@ class Session:
             if not (directory := begun()):
                 raise
             result = render(directory)
-        self.cost += result.outcome.state.usage.cost_usd - spent
+        usage = result.outcome.state.usage
+        self.cost = None if self.cost is None or usage.unpriced_tokens else self.cost + usage.cost_usd - spent
         return result
 
     def _observe(self, state: State, event: Event | Task | None) -> None:

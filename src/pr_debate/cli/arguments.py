@@ -140,7 +140,9 @@ def _debate(sub: ArgumentParser) -> None:
 
 
 def _models(sub: ArgumentParser) -> None:
-    group = sub.add_argument_group("models, as PROVIDER:NAME (anthropic, openai, compatible or local)")
+    group = sub.add_argument_group(
+        "models, as PROVIDER:NAME", "anthropic, openai, bedrock, vertex, foundry, azure, compatible or local"
+    )
     _setting(group, "--debater", metavar="MODEL", action="append", help="repeat it to mix models")
     _setting(group, "--judge", metavar="MODEL", help="of another family than every debater, or `human`")
     _setting(group, "--allow-same-family", action="store_true", help="let the judge share a family")
@@ -157,6 +159,8 @@ def _sandbox(sub: ArgumentParser) -> None:
 def _limits(sub: ArgumentParser) -> None:
     group = sub.add_argument_group("limits of this run")
     _setting(group, "--max-cost", metavar="USD", help="retries included (default: 5)")
+    price = "in USD per million tokens"
+    _setting(group, "--price", name="prices", metavar="MODEL=IN/OUT", action="append", help=price)
     _setting(group, "--max-tokens", metavar="N", help="for models with no known price (default: 2000000)")
     _setting(group, "--deadline", metavar="MINUTES", help="(default: 15, or none for embedded models)")
     _setting(group, "--call-timeout", metavar="SECONDS", help="for one answer (default: 300)")

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol
 
 from pr_debate.errors import DebateError
 from pr_debate.record import Record
+from pr_debate.settings import Price
 
 Json = dict[str, Any]
 Environ = Mapping[str, str]
@@ -26,6 +27,12 @@ class ModelSpec(Record):
     family: str
     context_tokens: int
     small: bool = False  # gets the compact profile, and never earns a `pass`
+    declared: str | None = None  # the model behind a deployment's or a gateway's own name
+    price: Price | None = None  # from the `prices` setting
+
+    @property
+    def model(self) -> str:
+        return self.declared or self.name
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}"
@@ -114,6 +121,11 @@ class ModelError(DebateError):
 
     def __str__(self) -> str:
         return self.message
+
+    @property
+    def busy(self) -> bool:
+        """Whether the service asks all its callers to slow down."""
+        return self.kind == "transient" and self.status in (429, 503, 529)
 
 
 class Conversation(Protocol):

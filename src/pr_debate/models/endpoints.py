@@ -1,7 +1,9 @@
 """Reads keys and addresses from the environment, their only source."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic import AnyHttpUrl, TypeAdapter
@@ -17,10 +19,22 @@ class MissingKeys(UsageError):
 
 @dataclass(frozen=True)
 class Endpoint:
-    url: str = field(repr=False)
-    key: str = field(repr=False)  # empty for a server that needs none
+    url: str = field(repr=False)  # empty where the SDK works it out
+    key: str = field(repr=False)  # empty for a server that needs none, and for any other way to sign in
     url_variable: str
-    key_variable: str
+    key_variable: str  # or words for the identity that signs in; errors name it
+    details: Environ = field(repr=False)  # whatever else the provider's client needs
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[!-~]*", self.key):
+            raise UsageError(
+                f"{self.key_variable} holds a space, a line break or a non-ASCII sign. Copy the key again."
+            )
+        try:
+            TypeAdapter(AnyHttpUrl | None).validate_python(self.url or None, strict=True)
+        except ValueError:
+            remedy = "Write it as http://HOST:PORT/PATH or https://HOST/PATH."
+            raise UsageError(f"{self.url_variable} is not a URL. {remedy}") from None
 
     def scrub(self, text: str) -> str:
         """`text` without this endpoint's credentials, which a server may quote in an error."""
@@ -32,26 +46,29 @@ class Endpoint:
         return redact(text)
 
 
-def endpoint(prefix: str, environ: Environ, default_url: str = "", *, needs_key: bool = True) -> Endpoint:
-    """A key only ever goes to the address of the same prefix."""
+def endpoint(prefix: str, environ: Environ, default_url: str = "", *, sign_in: str | None = None) -> Endpoint:
+    """A key only ever goes to the address of the same prefix. `sign_in` names what may stand in for one."""
     url_variable, key_variable = f"{prefix}_BASE_URL", f"{prefix}_API_KEY"
     url, key = read(url_variable, environ) or default_url, read(key_variable, environ)
-    if needs_key and not key:
+    if not (key or sign_in):
         raise MissingKeys(
             f"An `{prefix.lower()}` model needs {key_variable}, which is not set. "
             "Set it, or choose other models with `debater` and `judge`."
         )
-    if not re.fullmatch(r"[!-~]*", key):
-        raise UsageError(
-            f"{key_variable} holds a space, a line break or a non-ASCII sign. Copy the key again."
-        )
-    try:
-        TypeAdapter(AnyHttpUrl).validate_python(url, strict=True)
-    except ValueError:
-        remedy = "Write it as http://HOST:PORT/PATH or https://HOST/PATH."
-        raise UsageError(f"{url_variable} is not a URL. {remedy}") from None
-    return Endpoint(url, key, url_variable, key_variable)
+    return Endpoint(url, key, url_variable, sign_in or key_variable, environ)
 
 
 def read(variable: str, environ: Environ) -> str:
     return environ.get(variable, "").strip()
+
+
+def first_set(variables: Sequence[str], environ: Environ) -> str:
+    return next(filter(None, (read(variable, environ) for variable in variables)), "")
+
+
+def require_extra(extra: str, module: str) -> None:
+    if not (find_spec(module.partition(".")[0]) and find_spec(module)):
+        raise UsageError(
+            f"Signing in to this cloud needs the `{extra}` extra, which is not installed. "
+            f'Run `pip install ".[{extra}]"` in a clone of pr-debate.'
+        )

@@ -16,14 +16,21 @@ _OVERFLOW = (
     r"context.(?:length|window|size|limit)|prompt is too long|input is too long|request.too.large"
     r"|maximum model length|exceeds the maximum number of tokens"
 )
-_NO_CREDIT = r"insufficient.(?:quota|credits|balance)|credit balance|billing.error|specified api usage limits"
+_NO_CREDIT = r"insufficient.(?:quota|credits|balance)|credit balance|billing.error"
+_SPENT_CAP = r"api usage limits|too many tokens per day|monthly (?:\w+ )?(?:cap|limit)|budget.exceeded"
 _BAD_KEY = r"api.key.(?:not.valid|invalid)|(?:invalid|incorrect|valid).api.key"
-_NO_MODEL = r"model.not.found|not a valid model|invalid model|model\b.{0,80}(?:not exist|deprecated|retired)"
+_NO_MODEL = (
+    r"model.not.found|model identifier is invalid|not a valid model|invalid model"
+    r"|model\b.{0,80}(?:not exist|deprecated|retired)"
+)
 
 
 def classify(status: int, words: str, endpoint: Endpoint) -> tuple[Kind, str, str]:
     if status == 401 or (status == 400 and re.search(_BAD_KEY, words)):
         return "fatal", "refused the key", f"Check {endpoint.key_variable}."
+    if status in (400, 403, 429) and re.search(_SPENT_CAP, words):
+        remedy = f"Raise that limit for the account of {endpoint.key_variable}, or wait until it is reset."
+        return "fatal", "has spent its monthly or daily usage cap", remedy
     if status == 402 or re.search(_NO_CREDIT, words):
         return "fatal", "has no credit left", f"Add credit to the account of {endpoint.key_variable}."
     if status == 403:
@@ -36,7 +43,7 @@ def classify(status: int, words: str, endpoint: Endpoint) -> tuple[Kind, str, st
         )
         return "fatal", "is retired or unknown", remedy
     if status == 429:
-        return "transient", "is rate-limited", "Run again later, or lower `concurrency`."
+        return "transient", "is rate-limited", "Run again later, or raise `deadline` or the account's limits."
     if status in (408, 409) or status >= 500:
         return "transient", "is failing or overloaded", "Run again later."
     return "rejected", "refused the request", "Choose another model with `debater` or `judge`."
@@ -50,7 +57,14 @@ def words(body: Any) -> tuple[str, str]:
         return str(body or ""), ""
     if isinstance(body.get("error"), dict):
         return words(body["error"])
-    message = body.get("message") or body.get("error") or body.get("detail") or ""
+    message = (
+        body.get("message")
+        or body.get("Message")
+        or body.get("error_description")
+        or body.get("error")
+        or body.get("detail")
+        or ""
+    )
     return str(message), f"{body.get('type')} {body.get('code')}"
 
 

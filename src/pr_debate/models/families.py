@@ -22,6 +22,7 @@ _LINEAGES = {
     "kimi": r"kimi",
     "minimax": r"minimax",
     "command": r"command-?[ar](?![a-z])",
+    "nova": r"amazon\.nova",
     "olmo": r"olmo",
     "starcoder": r"starcoder",
 }
@@ -37,9 +38,13 @@ _MAKERS = {
 }
 
 
-def family(provider: str, name: str, declared: Mapping[str, str]) -> str:
-    """The family that the name shows. `declared` decides where it shows none, or several."""
+def family(provider: str, name: str, declared: Mapping[str, str], model: str = "") -> str:
+    """The family of the name, or of the `model` behind it. `declared` decides where none or several show."""
     shown = _lineages(name.rpartition("/")[2])
+    if behind := _lineages(model.rpartition("/")[2]):
+        if shown and not set(shown) & set(behind):
+            raise UsageError(f"`{provider}:{name}` names another family than `{model}`. Mend one of them.")
+        shown = behind
     claim = _claim(provider, name, declared)
     if claim is None and len(shown) == 1:
         return shown[0]
@@ -47,7 +52,8 @@ def family(provider: str, name: str, declared: Mapping[str, str]) -> str:
         cause = f"could be of the family {' or '.join(shown)}" if shown else "is of no known family"
         raise UsageError(
             f"`{provider}:{name}` {cause}, so the judge's independence cannot be checked. "
-            f"Declare it with `--family {name}=FAMILY` or the `families` setting."
+            f"Declare it with `--family {name}=FAMILY` or the `families` setting, "
+            f"or name the model behind it, as in `{provider}:{name}=MODEL`."
         )
     if shown and claim not in shown:
         raise UsageError(
@@ -55,6 +61,11 @@ def family(provider: str, name: str, declared: Mapping[str, str]) -> str:
             "Mend `families`; to let a judge share the debaters' family, set `allow-same-family`."
         )
     return claim
+
+
+def has_open_weights(name: str) -> bool:
+    """Whether a model of the `gpt` or `gemini` family is one that anybody may host."""
+    return bool(re.search(r"gpt-?oss|gemma", name.lower()))
 
 
 def _lineages(name: str) -> list[str]:

@@ -9,9 +9,9 @@ from typing import Literal
 from pr_debate.errors import UsageError
 from pr_debate.models import local, prices, providers, service
 from pr_debate.models.base import Environ, Model, ModelSpec, Notify
-from pr_debate.models.compatible import borrows_openai
-from pr_debate.models.endpoints import MissingKeys, read
+from pr_debate.models.endpoints import MissingKeys, first_set, read
 from pr_debate.models.families import family
+from pr_debate.models.providers.compatible import borrows_openai
 from pr_debate.settings import Settings, nearest
 
 _Role = Literal["debater", "judge"]
@@ -83,24 +83,39 @@ def preload(settings: Settings, environ: Environ) -> None:
             Thread(target=service.preload, args=[sdk]).start()
 
 
+def substitute(spec: ModelSpec, cast: Sequence[ModelSpec], settings: Settings) -> ModelSpec | None:
+    """Whom to ask after `spec` has refused. It is of the same family, so the family rule still holds."""
+    usual = [_spec(f"{spec.provider}:{name}", "debater", settings) for name in providers.of(spec).substitutes]
+    kin = [other for other in (*cast, *usual) if other.family == spec.family and other.name != spec.name]
+    # Code goes to no provider that the seat did not already have.
+    return next((other for other in kin if other.provider == spec.provider), None)
+
+
 def _spec(text: str, role: _Role, settings: Settings) -> ModelSpec:
     provider, colon, name = (part.strip() for part in text.partition(":"))
-    provider = provider.lower()
-    if not colon or not name:
+    provider, declared = provider.lower(), ""
+    if colon and provider not in providers.NAMES:
+        raise UsageError(f"`{role}`: unknown provider `{provider}`; {nearest(provider, providers.NAMES)}")
+    embedded = bool(colon) and providers.named(provider).embedded
+    if not embedded:
+        name, _, declared = (part.strip() for part in name.partition("="))
+    if not name:
         raise UsageError(
             f"`{role}`: `{text}` is not PROVIDER:NAME. Write a model such as `anthropic:claude-sonnet-5-5`."
         )
-    if provider not in providers.NAMES:
-        raise UsageError(f"`{role}`: unknown provider `{provider}`; {nearest(provider, providers.NAMES)}")
-    host = providers.named(provider)
-    window = settings.context_tokens or prices.context_window(provider, name) or host.context_tokens
-    return ModelSpec(
+    given = {model.lower(): price for model, price in settings.prices.items()}
+    keys = [key for key in map(str.lower, (f"{provider}:{name}", name, declared)) if key in given]
+    spec = ModelSpec(
         provider=provider,
-        name=local.portable_name(name) if host.embedded else name,
-        family=family(provider, name, settings.families),
-        context_tokens=window,
-        small=host.embedded,
+        name=local.portable_name(name) if embedded else name,
+        family=family(provider, name, settings.families, declared),
+        context_tokens=0,
+        small=embedded,
+        declared=declared or None,
+        price=given[keys[0]] if keys else None,
     )
+    window = settings.context_tokens or prices.context_window(spec) or providers.of(spec).context_tokens
+    return spec.model_copy(update={"context_tokens": window})
 
 
 def _candidates(
@@ -110,10 +125,26 @@ def _candidates(
     # Where the OpenAI variables lead to a compatible server, they do not lead to GPT.
     borrowed = borrows_openai(environ) and any(spec.provider == "compatible" for spec in named)
     hosted = {p: f"{p}:{name}" for p, name in _HOSTED[role].items() if not (borrowed and p == "openai")}
-    keyed = [name for provider, name in hosted.items() if read(f"{provider.upper()}_API_KEY", environ)]
+    keyed = [
+        name for provider, name in hosted.items() if first_set(providers.named(provider).variables, environ)
+    ]
+    if need_keys and not (keyed or named):
+        _refuse_to_guess(environ)
     if embedded and not keyed and all(providers.of(spec).embedded for spec in named):
         return _EMBEDDED if role == "debater" else _EMBEDDED[::-1]
     return keyed if need_keys else [*keyed, *hosted.values()]
+
+
+def _refuse_to_guess(environ: Environ) -> None:
+    """A cloud or a gateway has no default models, and whoever set one up does not want the embedded pair."""
+    for provider in providers.NAMES:
+        for variable in providers.named(provider).variables:
+            if read(variable, environ):
+                raise MissingKeys(
+                    f"No model key is set for the default models. Since {variable} is set, "
+                    "name two models of different families, as in "
+                    f"`--debater {provider}:NAME --judge {provider}:NAME`, or set `debater` and `judge`."
+                )
 
 
 def _one_family(debater: ModelSpec, judge: ModelSpec, environ: Environ) -> str:

@@ -83,4 +83,8 @@ def _finding(finding: Finding) -> dict[str, Any]:
 
 
 def _usage(usage: Usage, seconds: float) -> dict[str, Any]:
-    return usage.model_dump() | {"cost_usd": round(usage.cost_usd, 6), "seconds": round(seconds, 2)}
+    return usage.model_dump() | {
+        "cost_usd": round(usage.cost_usd, 6),
+        "cost_known": not usage.unpriced_tokens,
+        "seconds": round(seconds, 2),
+    }

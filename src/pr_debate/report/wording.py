@@ -134,7 +134,8 @@ def cost(usage: Usage) -> str:
     unpriced = f"{usage.unpriced_tokens:,} tokens of no known price"
     if not usage.unpriced_tokens:
         return dollars(usage.cost_usd)
-    return f"{dollars(usage.cost_usd)} and {unpriced}" if usage.cost_usd else unpriced
+    parts = f"{dollars(usage.cost_usd)} and {unpriced}" if usage.cost_usd else unpriced
+    return f"cost unknown ({parts})"
 
 
 def duration(seconds: float) -> str:

@@ -21,7 +21,7 @@ from pr_debate.debate.formats.topic import REVIEW_MODE, YES_NO_MODE
 from pr_debate.debate.outcome import Outcome, conclude, owes_review, yes_or_no
 from pr_debate.debate.prompting.profiles import profile_of
 from pr_debate.errors import DebateError
-from pr_debate.models import lineup
+from pr_debate.models import lineup, prices
 from pr_debate.models.base import Model
 from pr_debate.report import documents
 from pr_debate.review.plan import Job, plan, touched
@@ -138,14 +138,22 @@ class Runner:
         if not (step.record or step.tasks or state.failures):
             return None
         specs = {str(seat.model): seat.model for seat in state.seats.values() if seat.model}
-        for name in sorted(specs.keys() - self._models.keys()):
-            self._models[name] = lineup.connect(specs[name], state.settings, self._environ, self._notify)
+        cast = list(specs.values())
+        substitutes = {
+            spec: other for spec in cast if (other := lineup.substitute(spec, cast, state.settings))
+        }
+        for spec in (*sorted(cast, key=str), *substitutes.values()):
+            if str(spec) not in self._models:
+                self._models[str(spec)] = lineup.connect(spec, state.settings, self._environ, self._notify)
+                if caveat := prices.caveat(spec):
+                    self._notify(caveat)
         if not self._pool:
             # The clock starts after any download.
             limits = self._team.settings
             minutes = limits.deadline or profile_of(*specs.values()).deadline_minutes
             budget = Budget(limits.max_cost, limits.max_tokens, minutes)
             self._pool = ModelPool(self._models, budget, limits.call_timeout)
+        self._pool.substitutes |= substitutes
         return self._pool
 
     def _finish(self, debate: Debate, change: Change) -> Result:

@@ -1,13 +1,13 @@
 """Money, tokens and time for one invocation. A call reserves its worst case before it is sent."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
+from pr_debate.debate.engine import clock
 from pr_debate.errors import DebateError
 from pr_debate.models import prices
 from pr_debate.models.base import ModelSpec, Usage
@@ -42,8 +42,8 @@ class Ticket(NamedTuple):
 
 
 class _Account:
-    def __init__(self, limit: float, spent_message: str) -> None:
-        self.limit, self.spent_message = limit, spent_message
+    def __init__(self, limit: float, amount: Callable[[ModelSpec, Usage], float], spent_message: str) -> None:
+        self.limit, self.amount, self.spent_message = limit, amount, spent_message
         self.spent = 0.0
         self.held: dict[Ticket, float] = {}  # the worst case of each call under way
         self.waiting: set[Ticket] = set()
@@ -52,29 +52,33 @@ class _Account:
 class Budget:
     def __init__(self, max_cost: float, max_tokens: int, minutes: float | None) -> None:
         self._money = _Account(
-            max_cost, f"the budget of {max_cost:g} USD does not reach it. Raise `max-cost`."
+            max_cost,
+            lambda spec, usage: prices.cost(spec, usage) or 0.0,
+            f"the budget of {max_cost:g} USD does not reach it. Raise `max-cost`.",
         )
         self._tokens = _Account(
-            max_tokens, f"the budget of {max_tokens:,} tokens does not reach it. Raise `max-tokens`."
+            max_tokens,
+            lambda spec, usage: usage.input_tokens + usage.output_tokens,
+            f"the budget of {max_tokens:,} tokens does not reach it. Raise `max-tokens`.",
         )
         self._minutes = minutes and min(minutes, FOREVER_SECONDS / 60)
-        self._began = time.monotonic()
+        self._began = clock.now()
         self._numbers = count()
         self._changed = threading.Condition()
 
     def seconds_left(self, share: float = 1.0) -> float | None:
         if self._minutes is None:
             return None
-        return max(0.0, self._minutes * 60 * share - (time.monotonic() - self._began))
+        return max(0.0, self._minutes * 60 * share - (clock.now() - self._began))
 
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Stops the clock, while a person thinks."""
-        began = time.monotonic()
+        began = clock.now()
         try:
             yield
         finally:
-            self._began += time.monotonic() - began
+            self._began += clock.now() - began
 
     def out_of_time(self) -> LimitReached:
         return LimitReached(f"the deadline of {self._minutes:g} minutes does not reach it. Raise `deadline`.")
@@ -86,28 +90,37 @@ class Budget:
     @contextmanager
     def call(self, ticket: Ticket, spec: ModelSpec, input_tokens: int, output_tokens: int) -> Iterator[Grant]:
         """Grants as much of `output_tokens` as fits, waiting while other calls hold the room."""
-        priced = prices.cost(spec, Usage()) is not None
-        account = self._money if priced else self._tokens
+        grant = Grant(output_tokens, None, used=Usage())
+        with ExitStack() as reservations:
+            if prices.is_known(spec):
+                reservations.enter_context(self._reserve(self._money, ticket, spec, input_tokens, grant))
+            if prices.is_limited_by_tokens(spec):
+                reservations.enter_context(self._reserve(self._tokens, ticket, spec, input_tokens, grant))
+            grant.seconds, grant.used = self.seconds_left(ticket.share), None
+            yield grant
 
+    @contextmanager
+    def _reserve(
+        self, account: _Account, ticket: Ticket, spec: ModelSpec, input_tokens: int, grant: Grant
+    ) -> Iterator[None]:
         def worst(output: int) -> float:
             usage = Usage(input_tokens=input_tokens, cache_write_tokens=input_tokens, output_tokens=output)
-            return (prices.cost(spec, usage) or 0.0) if priced else input_tokens + output
+            return account.amount(spec, usage)
 
         with self._changed:
             account.waiting.add(ticket)
             try:
-                output_tokens = self._admit(ticket, account, worst, output_tokens)
+                grant.output_tokens = self._admit(ticket, account, worst, grant.output_tokens)
             finally:
                 account.waiting.remove(ticket)
                 self._changed.notify_all()
-            account.held[ticket] = worst(output_tokens)
-        grant = Grant(output_tokens, self.seconds_left(ticket.share))
+            account.held[ticket] = worst(grant.output_tokens)
         try:
-            yield grant
+            yield
         finally:
             with self._changed:
-                held, used = account.held.pop(ticket), grant.used
-                account.spent += held if used is None else used.cost_usd if priced else used.unpriced_tokens
+                held = account.held.pop(ticket)
+                account.spent += held if grant.used is None else account.amount(spec, grant.used)
                 self._changed.notify_all()
 
     def _admit(self, ticket: Ticket, account: _Account, worst: Callable[[int], float], output: int) -> int:

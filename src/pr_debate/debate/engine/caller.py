@@ -4,17 +4,22 @@ import json
 import random
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TypeVar
 
+from pr_debate.debate.engine import clock
 from pr_debate.debate.engine.budget import CHARS_PER_TOKEN, FOREVER_SECONDS, Budget, Grant, LimitReached
+from pr_debate.debate.engine.throttle import Throttle
 from pr_debate.debate.prompting.profiles import profile_of
 from pr_debate.errors import DebateError
 from pr_debate.models import providers
 from pr_debate.models.base import Model, ModelError, ModelSpec, Reply, Request, Usage
 
-BACKOFF_SECONDS = (1.0, 3.0, 8.0)
+BACKOFF_SECONDS = (2.0, 6.0, 20.0)  # after a fault of one call; a busy provider is left to its throttle
 _RETRIES_AT_ONCE = 5  # an adapter may change its request several times to suit a server
 _LONGEST_WAIT = 90.0
+# How long one call waits for a busy provider, if its turn is optional, or else if there is no deadline.
+_OPTIONAL_PATIENCE, _PATIENCE = 120.0, 900.0
 _OPTIONAL_TIMEOUT = 90.0  # work that the verdict does not need must not hold it up for long
 _WORTH_WARMING = 6_000  # characters; a shorter prefix saves less than the extra call costs
 
@@ -40,8 +45,13 @@ class ModelPool:
         self.call_timeout = min(call_timeout, FOREVER_SECONDS)
         self.stopping = threading.Event()
         self.dead: dict[str, ModelError] = {}  # models to which no request can succeed
+        self.substitutes: dict[ModelSpec, ModelSpec] = {}  # whom to ask after a refusal
+        self._throttles: dict[str, Throttle] = {}
         self._warming: dict[int, threading.Lock] = {}
         self._warm: set[int] = set()
+
+    def throttle(self, spec: ModelSpec) -> Throttle:
+        return self._throttles.setdefault(spec.provider, Throttle(self.stopping))
 
     def warm_once(self, spec: ModelSpec, request: Request, warm: Callable[[], None]) -> None:
         """The first caller warms a prefix, and the others wait until it can be read."""
@@ -56,8 +66,8 @@ class Caller:
     """Makes one turn's calls. `usage` counts every call, failed ones too."""
 
     def __init__(self, pool: ModelPool, spec: ModelSpec, share: float, *, optional: bool) -> None:
-        self._pool, self._spec, self._ticket = pool, spec, pool.budget.ticket(share)
-        self._model, self._optional = pool.models[str(spec)], optional
+        self._pool, self.spec, self._ticket = pool, spec, pool.budget.ticket(share)
+        self._optional = optional
         self._delays = BACKOFF_SECONDS[:1] if optional else BACKOFF_SECONDS
         self._timeout = min(pool.call_timeout, _OPTIONAL_TIMEOUT) if optional else pool.call_timeout
         self.output_tokens = profile_of(spec).most_output(spec)
@@ -67,17 +77,26 @@ class Caller:
         """Of this turn's share of the deadline."""
         return self._pool.budget.seconds_left(self._ticket.share)
 
+    def substitute(self) -> ModelSpec | None:
+        return self._pool.substitutes.get(self.spec)
+
+    @property
+    def _model(self) -> Model:
+        return self._pool.models[str(self.spec)]
+
     def open(self, request: Request, *, shared: bool) -> None:
         self._conversation = self._model.open(request)
         self._input_tokens = tokens_in(request)
-        if shared and providers.of(self._spec).can_cache and len(request.prefix) >= _WORTH_WARMING:
-            self._pool.warm_once(self._spec, request, lambda: self._warm(request))
+        if shared and providers.of(self.spec).can_cache and len(request.prefix) >= _WORTH_WARMING:
+            self._pool.warm_once(self.spec, request, lambda: self._warm(request))
 
     def _warm(self, request: Request) -> None:
-        try:
-            self._spend(lambda grant: self._model.warm(request, self._seconds(grant, 30)), lambda used: used)
-        except (ModelError, LimitReached):
-            return  # it only saves money; the real call will meet the same fault and report it
+        def once(grant: Grant) -> Usage:
+            return self._model.warm(request, self._seconds(grant, 30))
+
+        # It only saves money. The real call will meet the same fault and report it.
+        with suppress(ModelError, LimitReached):
+            self._outwait(once, lambda used: used)
 
     def say(self, text: str) -> None:
         self._conversation.add_message(text)
@@ -94,7 +113,7 @@ class Caller:
         delays, at_once = iter(self._delays), iter([0.0] * _RETRIES_AT_ONCE)
         while True:
             try:
-                reply = self._spend(once, lambda reply: reply.usage)
+                reply = self._outwait(once, lambda reply: reply.usage)
             except ModelError as error:
                 self._wait_to_retry(error, next(at_once if error.retry_after == 0 else delays, None))
             else:
@@ -102,16 +121,31 @@ class Caller:
                 return reply
 
     def _seconds(self, grant: Grant, most: float = float("inf")) -> float | None:
-        if providers.of(self._spec).embedded:
+        if providers.of(self.spec).embedded:
             return grant.seconds
         return min(self._timeout, most, grant.seconds or most)
 
+    def _outwait(self, call: Callable[[Grant], T], usage_of: Callable[[T], Usage]) -> T:
+        """Tries for as long as the provider is busy and there is time."""
+        left = self.seconds_left()
+        patience = _PATIENCE if left is None else left
+        latest = clock.now() + (min(patience, _OPTIONAL_PATIENCE) if self._optional else patience)
+        refusals = 0
+        while True:
+            # A refused call goes behind the others, so that one which can never succeed does not block them.
+            place = (self._ticket.urgency, refusals, self._ticket.number)
+            try:
+                with self._pool.throttle(self.spec).call(place, latest):
+                    return self._spend(call, usage_of)
+            except ModelError as error:
+                if not error.busy or not self._pool.throttle(self.spec).reopens_before(latest, error):
+                    raise
+            refusals += 1
+
     def _spend(self, call: Callable[[Grant], T], usage_of: Callable[[T], Usage]) -> T:
-        if dead := self._pool.dead.get(str(self._spec)):
+        if dead := self._pool.dead.get(str(self.spec)):
             raise dead
-        with self._pool.budget.call(
-            self._ticket, self._spec, self._input_tokens, self.output_tokens
-        ) as grant:
+        with self._pool.budget.call(self._ticket, self.spec, self._input_tokens, self.output_tokens) as grant:
             grant.used = Usage()
             if self._pool.stopping.is_set():
                 raise DebateError("the run was stopped.")
@@ -122,7 +156,7 @@ class Caller:
                 grant.used = None if error.maybe_billed else Usage()
                 # A key may be refused the web search alone, which must not cost the verdict.
                 if error.kind == "fatal" and not self._optional:
-                    self._pool.dead[str(self._spec)] = error
+                    self._pool.dead[str(self.spec)] = error
                 raise
             grant.used = usage_of(result)
             self.usage += grant.used
@@ -132,9 +166,9 @@ class Caller:
         left = self.seconds_left()
         if error.kind == "transient" and left == 0:
             raise self._pool.budget.out_of_time() from error
-        if error.kind != "transient" or backoff is None:
+        if error.kind != "transient" or error.busy or backoff is None:
             raise error
         delay = backoff * random.uniform(0.75, 1.25) if error.retry_after is None else error.retry_after
         if delay > min(_LONGEST_WAIT, left or _LONGEST_WAIT):
             raise error
-        self._pool.stopping.wait(delay)
+        clock.sleep_until(clock.now() + delay, self._pool.stopping)

@@ -24,6 +24,10 @@ CALLS_PER_STEP = 8
 UNSOURCED = "No quotation verified, so this argument carries no weight."
 
 
+class _Refused(Exception):
+    """A conversation that was refused keeps being refused, so it cannot be mended like an `Unusable`."""
+
+
 class Speaker:
     """Runs on its own thread, over a state that no longer changes."""
 
@@ -38,7 +42,7 @@ class Speaker:
     def speak(self) -> Sequence[Turn | Failed]:
         """A finding that the answer leaves out gets no event, so it is scheduled again."""
         try:
-            answers = self._speak_to_fit()
+            answers = self._speak_past_refusals()
         except DebateError as error:
             return failed(self._batch, error, self._caller.usage)
         events = [self._event(task, answers[name]) for name, task in self._tasks.items() if name in answers]
@@ -50,8 +54,22 @@ class Speaker:
             claims = tuple(answer.claims(task.seat.name, checked.citations))
             return Failed(key=task.key, cause=fault, claims=claims)
         return record(
-            self._state, task, answer, str(task.seat.model), checked.citations, answer.exhibits(checked)
+            self._state, task, answer, str(self._caller.spec), checked.citations, answer.exhibits(checked)
         )
+
+    def _speak_past_refusals(self) -> dict[str, Answer]:
+        """Each try is a fresh conversation. The second goes to a substitute, if there is one."""
+        own = self._caller.spec
+        for spec in (own, self._caller.substitute() or own, own):
+            self._caller.spec, self._steps, self._sources = spec, 0, []
+            try:
+                return self._speak_to_fit()
+            except _Refused as refusal:
+                detail = f" ({refusal})" if str(refusal) else ""
+            except ModelError:
+                if spec == own:  # a substitute may be closed to this account
+                    raise
+        raise DebateError(f"{own} refused{detail}, in fresh conversations too. Choose another model.")
 
     def _speak_to_fit(self) -> dict[str, Answer]:
         self._briefing = whole = self._prompter.brief(self._batch)
@@ -83,9 +101,12 @@ class Speaker:
         self._ask_to_quote_again(misses)
         # If some claims verified and some did not, giving up now would lose those from a finished turn.
         verified = [bool(claim.citations) for claim in claims]
+        must_answer = any(verified) and not all(verified)
         try:
-            again = self._insist() if any(verified) and not all(verified) else self._ask()
-        except Unusable:
+            again = self._insist() if must_answer else self._ask()
+        except (Unusable, _Refused):
+            if must_answer:
+                raise
             return answers
         for name, second in again.items():
             # Where a miss fails the turn, leaving out every quotation must not get round that.
@@ -117,14 +138,14 @@ class Speaker:
                     f"That could not be used: {problem}. Answer now, briefly, in the form asked for."
                 )
         raise DebateError(
-            f"{self._batch[0].seat.model} gave nothing usable in {ATTEMPTS} tries: {problem}. "
+            f"{self._caller.spec} gave nothing usable in {ATTEMPTS} tries: {problem}. "
             "Run again, or choose another model."
         )
 
     def _ask(self) -> dict[str, Answer]:
         reply = self._serve_tools()
         if reply.stop == "refused":
-            raise Unusable(f"the model refused{f' ({reply.detail})' if reply.detail else ''}")
+            raise _Refused(reply.detail)
         if reply.stop == "cut_off":
             self._caller.output_tokens = self._caller.output_tokens * 3 // 2
             raise Unusable("the answer was cut off")

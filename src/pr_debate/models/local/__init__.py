@@ -5,8 +5,6 @@ import re
 from importlib.util import find_spec
 
 from pr_debate.errors import UsageError
-from pr_debate.models.base import Environ, Model, ModelSpec, Notify
-from pr_debate.models.providers import Provider
 
 DEFAULT_DEBATER = "local:ibm-granite/granite-3.3-2b-instruct"
 DEFAULT_JUDGE = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -27,21 +25,9 @@ def portable_name(name: str) -> str:
     return name
 
 
-def _require_extra(environ: Environ) -> Environ:
+def require_extra() -> None:
     if not all(find_spec(module) for module in _EXTRA):
         raise UsageError(
             "Embedded models need the `local` extra, which is not installed. Set ANTHROPIC_API_KEY and "
             'OPENAI_API_KEY to use hosted models, or run `pip install ".[local]"` in a clone of pr-debate.'
         )
-    return environ
-
-
-def _connect(spec: ModelSpec, effort: str, environ: Environ, notify: Notify) -> Model:
-    from pr_debate.models.local.cache import model_file
-    from pr_debate.models.local.runtime import LocalModel
-
-    return LocalModel(spec, model_file(spec.name, environ, notify))
-
-
-# A CPU takes minutes to read a wider window, and the memory is claimed up front.
-PROVIDER = Provider(_require_extra, _connect, 4_096, embedded=True)

@@ -11,8 +11,8 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from pr_debate.errors import UsageError
+from pr_debate.models.apis.chat import ChatConversation
 from pr_debate.models.base import Json, Model, ModelError, ModelSpec, Reply, Request
-from pr_debate.models.chat import ChatConversation
 from pr_debate.models.local import server
 
 # Small models repeat themselves when greedy, and stop copying code faithfully under a strong penalty.

@@ -9,7 +9,7 @@ from pr_debate.models.base import Json, ModelSpec, Reply, Request, ToolCall, Usa
 from pr_debate.models.prices import priced
 
 _FINISHED = ("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence", None)
-_REASONING_KEYS = ("reasoning_content", "reasoning_details")  # some servers demand these back
+_REASONING_KEYS = ("reasoning", "reasoning_content", "reasoning_details")  # some servers demand these back
 _CHARS_PER_TOKEN = 3
 
 
@@ -47,10 +47,11 @@ class ChatConversation:
         written = [_mend(call, f"c{turn:04}{n:04}") for n, call in enumerate(message.get("tool_calls") or ())]
         calls = [ToolCall(c["id"], c["function"]["name"], c["function"]["arguments"]) for c in written]
         replay: Json = {"role": "assistant", "content": text}
+        replay |= {key: message[key] for key in _REASONING_KEYS if message.get(key)}
+        if "reasoning_content" in message:  # DeepSeek wants even an empty one, on every turn
+            replay.setdefault("reasoning_content", "")
         if calls:
-            replay |= {key: message[key] for key in _REASONING_KEYS if message.get(key)} | {
-                "tool_calls": written
-            }
+            replay["tool_calls"] = written
         if calls or text:
             self._messages.append(replay)
         return Reply("tools" if calls else "done", text, usage, calls)
@@ -68,10 +69,11 @@ def _visible(content: Any) -> str:
 
 def _mend(call: Json, spare_id: str) -> Json:
     """Keeps a call whole, since Gemini signs it, but supplies what loose servers leave out."""
-    arguments = call["function"].get("arguments") or "{}"
+    function = call.get("function") or {}
+    arguments = function.get("arguments") or "{}"
     if not isinstance(arguments, str):
         arguments = json.dumps(arguments)
-    function = call["function"] | {"arguments": arguments}
+    function = function | {"name": function.get("name") or "", "arguments": arguments}
     return call | {"id": call.get("id") or spare_id, "type": "function", "function": function}
 
 

@@ -1,40 +1,14 @@
-"""Any server that speaks Chat Completions: Ollama, vLLM, OpenRouter, Gemini."""
+"""Chat Completions over the network, for servers that each speak only part of it."""
 
 import json
 import re
 from dataclasses import asdict, replace
-from functools import partial
 
-from pr_debate.models.base import Environ, Json, ModelError, Reply, Request
-from pr_debate.models.chat import ChatConversation
-from pr_debate.models.endpoints import Endpoint, MissingKeys, endpoint, read
-from pr_debate.models.providers import Provider
-from pr_debate.models.service import Create, Service
+from pr_debate.models.apis.chat import ChatConversation
+from pr_debate.models.base import Json, ModelError, Reply, Request
+from pr_debate.models.service import Service
 
 _SMALLEST_WINDOW = 2_000
-
-
-def borrows_openai(environ: Environ) -> bool:
-    return not read("COMPATIBLE_BASE_URL", environ) and bool(read("OPENAI_BASE_URL", environ))
-
-
-def _endpoint(environ: Environ) -> Endpoint:
-    prefix = "OPENAI" if borrows_openai(environ) else "COMPATIBLE"
-    if not read(f"{prefix}_BASE_URL", environ):
-        raise MissingKeys(
-            "A `compatible` model needs COMPATIBLE_BASE_URL, which is not set. "
-            "Set it to the server's address, such as http://localhost:11434/v1 for Ollama."
-        )
-    return endpoint(prefix, environ, needs_key=False)
-
-
-def _client(endpoint: Endpoint) -> Create:
-    from openai import OpenAI
-
-    # The SDK insists on a key, and given none it would send the process's OpenAI key to this server.
-    client = OpenAI(api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0)
-    client.admin_api_key = client.organization = client.project = None
-    return client.chat.completions.create
 
 
 class CompatibleConversation(ChatConversation):
@@ -49,7 +23,9 @@ class CompatibleConversation(ChatConversation):
         self._service = service
 
     def send(self, max_output_tokens: int, timeout: float | None, *, use_tools: bool = True) -> Reply:
-        body = self._body(max_output_tokens, use_tools)
+        # An answer that is asked for again must keep to the schema, which cannot be enforced beside tools.
+        answered = any(m["role"] == "assistant" and "tool_calls" not in m for m in self._messages)
+        body = self._body(max_output_tokens, use_tools and not answered)
         try:
             answer = self._service.call(body, timeout, ["choices"])
         except ModelError as error:
@@ -65,14 +41,17 @@ class CompatibleConversation(ChatConversation):
 
     def _body(self, limit: int, use_tools: bool) -> Json:
         request, lacks = self._request, self._service.lacks.copy()
-        limit_key = "max_tokens" if "max_completion_tokens" in lacks else "max_completion_tokens"
+        # A server that lacks the older name says so, while Ollama ignores the newer one in silence.
+        limit_key = "max_completion_tokens" if "max_tokens" in lacks else "max_tokens"
         body: Json = {"model": self._spec.name, "messages": self._messages, limit_key: limit}
         can_forbid = not lacks & {"tool_choice", "tools with a format"}
         if request.tools and "tools" not in lacks and (use_tools or can_forbid):
             body["tools"] = [{"type": "function", "function": asdict(tool)} for tool in request.tools]
             if not use_tools:
                 body["tool_choice"] = "none"
-        if request.schema and not ("tools" in body and "tools with a format" in lacks):
+        # Given a format, vLLM and Ollama force the output into it, so that no tool is ever called.
+        may_call_tools = "tools" in body and use_tools
+        if request.schema and not may_call_tools:
             if "json_schema" not in lacks:
                 shape = {"name": "answer", "schema": dict(request.schema), "strict": True}
                 body["response_format"] = {"type": "json_schema", "json_schema": shape}
@@ -108,8 +87,8 @@ def _refused_feature(error: ModelError, body: Json) -> str | None:
     shape = "response_format" in body and re.search(
         r"response.?format|json.(?:schema|object|mode)|mime", words
     )
-    if "max_completion_tokens" in body and "max_completion_tokens" in words:
-        return "max_completion_tokens"
+    if "max_tokens" in body and "max_tokens" in words and re.search(r"unsupported|not supported", words):
+        return "max_tokens"
     if tools and shape:
         return "tools with a format"
     if shape:
@@ -117,9 +96,3 @@ def _refused_feature(error: ModelError, body: Json) -> str | None:
     if tools:
         return "tool_choice" if "tool_choice" in body and re.search(r"tool.choice", words) else "tools"
     return None
-
-
-# No price list: the same weights are free at home and dear elsewhere.
-PROVIDER = Provider(
-    _endpoint, partial(Service, CompatibleConversation, _client), context_tokens=32_768, sdk="openai"
-)

@@ -1,16 +1,14 @@
-"""GPT, through the Responses API."""
+"""The Responses API, which GPT speaks wherever it is hosted."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import asdict
-from functools import partial
 from typing import TYPE_CHECKING
 
+from pr_debate.models import providers
 from pr_debate.models.base import Json, ModelSpec, Reply, Request, ToolCall, Usage, WebSource
-from pr_debate.models.endpoints import Endpoint, endpoint
 from pr_debate.models.prices import priced
-from pr_debate.models.providers import Provider
-from pr_debate.models.service import Create, Service
+from pr_debate.models.service import Service
 
 if TYPE_CHECKING:
     from openai.types.responses import Response
@@ -19,20 +17,17 @@ _LEAST_OUTPUT = 16  # the API refuses a lower limit
 _REQUIRED = ("status", "output", "usage.input_tokens", "usage.output_tokens")
 
 
-def _client(endpoint: Endpoint) -> Create:
-    from openai import OpenAI
-
-    return OpenAI(api_key=endpoint.key, base_url=endpoint.url, max_retries=0).responses.create
-
-
 class ResponsesConversation:
     """The API's implicit cache breakpoint follows the end of the growing history."""
 
     def __init__(self, service: Service, request: Request) -> None:
         self._service = service
         self._fixed = _fixed_part(service.spec, service.effort, request)
-        # Older models have no breakpoints, and cache any repeated start by themselves.
-        self._has_breakpoints = _version(service.spec.name) >= (5, 6)
+        # Older models and the clouds get no breakpoints, and cache any repeated start by themselves.
+        self._has_breakpoints = providers.of(service.spec).can_cache and _version(service.spec.model) >= (
+            5,
+            6,
+        )
         cached = {"prompt_cache_breakpoint": {"mode": "explicit"}} if self._has_breakpoints else {}
         opening: list[Json] = [
             {"role": "developer", "content": _text(request.system, cached)},
@@ -109,7 +104,7 @@ class ResponsesConversation:
 def _fixed_part(spec: ModelSpec, effort: str, request: Request) -> Json:
     """What every call of a conversation repeats: a change to any of it misses the cache."""
     body: Json = {"model": spec.name, "store": False}
-    if (_version(spec.name) >= (5, 0) and "-chat" not in spec.name) or re.match(r"o\d|gpt-oss", spec.name):
+    if (_version(spec.model) >= (5, 0) and "-chat" not in spec.model) or re.match(r"o\d|gpt-oss", spec.model):
         body |= {"reasoning": {"effort": effort}, "include": ["reasoning.encrypted_content"]}
     if request.schema:
         shape = {"type": "json_schema", "name": "answer", "schema": dict(request.schema), "strict": True}
@@ -133,14 +128,3 @@ def _text(text: str, extra: Json) -> list[Json]:
 
 def _untracked(url: str) -> str:
     return re.sub(r"[?&]utm_source=(?:openai|chatgpt\.com)(?=#|$)", "", url)
-
-
-PROVIDER = Provider(
-    credentials=partial(endpoint, "OPENAI", default_url="https://api.openai.com/v1"),
-    connect=partial(Service, ResponsesConversation, _client),
-    context_tokens=128_000,
-    sdk="openai",
-    has_prices=True,
-    can_search=True,
-    can_cache=True,
-)

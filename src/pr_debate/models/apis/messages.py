@@ -1,16 +1,13 @@
-"""Claude, through the Messages API."""
+"""The Messages API, which Claude speaks wherever it is hosted."""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
 from pr_debate.models.base import Json, ModelSpec, Reply, Request, ToolCall, Usage, WebSource
-from pr_debate.models.endpoints import Endpoint, endpoint
 from pr_debate.models.prices import priced
-from pr_debate.models.providers import Provider
-from pr_debate.models.service import Create, Service
+from pr_debate.models.service import Service
 
 if TYPE_CHECKING:
     from anthropic.types import ContentBlock, Message
@@ -19,12 +16,6 @@ _CACHED = {"cache_control": {"type": "ephemeral"}}
 _REQUIRED = ("content", "usage.input_tokens", "usage.output_tokens")
 # Any other reason, such as a full context or a broken schema, leaves an answer that must not be used.
 _FINISHED = ("end_turn", "stop_sequence", "tool_use", "pause_turn")
-
-
-def _client(endpoint: Endpoint) -> Create:
-    from anthropic import Anthropic
-
-    return Anthropic(api_key=endpoint.key, base_url=endpoint.url, max_retries=0).messages.create
 
 
 class MessagesConversation:
@@ -119,7 +110,7 @@ def _fixed_part(spec: ModelSpec, effort: str, request: Request) -> Json:
         "tools": tools,
         "output_config": output,
     }
-    if _thinks_adaptively(spec.name):
+    if _thinks_adaptively(spec.model):
         body["thinking"], output["effort"] = {"type": "adaptive"}, effort
     if request.schema:
         output["format"] = {"type": "json_schema", "schema": dict(request.schema)}
@@ -146,14 +137,3 @@ def _mark_history(messages: Sequence[Json]) -> list[Json]:
         *blocks, last = messages[index]["content"]
         marked[index] = {"role": "user", "content": [*blocks, last | _CACHED]}
     return marked
-
-
-PROVIDER = Provider(
-    credentials=partial(endpoint, "ANTHROPIC", default_url="https://api.anthropic.com"),
-    connect=partial(Service, MessagesConversation, _client),
-    context_tokens=200_000,
-    sdk="anthropic",
-    has_prices=True,
-    can_search=True,
-    can_cache=True,
-)

@@ -1,0 +1,37 @@
+name: Debate
+on:
+  pull_request:
+  issue_comment: # zizmor: ignore[dangerous-triggers] the pull request is read, never run
+    types: [created]
+permissions: {}
+jobs:
+  review:
+    if: github.event.pull_request || github.event.comment.body == '/debate' || startsWith(github.event.comment.body, '/debate ')
+    concurrency: debate-${{ github.event.pull_request.number || github.event.issue.number }}-${{ github.secret_source }}
+    runs-on: ubuntu-latest
+    permissions: { checks: write, contents: write, pull-requests: write, id-token: write }
+    steps:
+      # The container cannot use the runner's `az`, so the next step hands it a token. For a shorter way,
+      # leave out both steps, and give pr-debate AZURE_CLIENT_ID and AZURE_TENANT_ID in `env`.
+      - uses: azure/login@v2 # zizmor: ignore[unpinned-uses] pin it to a commit
+        id: login
+        if: github.secret_source == 'Actions' # a fork's run gets no OIDC token, and is skipped below
+        with:
+          client-id: ${{ vars.AZURE_CLIENT_ID }}
+          tenant-id: ${{ vars.AZURE_TENANT_ID }}
+          allow-no-subscriptions: true
+      - id: entra
+        if: steps.login.outcome == 'success'
+        run: |
+          token=$(az account get-access-token --resource https://cognitiveservices.azure.com --query accessToken --output tsv)
+          echo "::add-mask::$token"
+          echo "token=$token" >> "$GITHUB_OUTPUT"
+      - uses: OWNER/pr-debate@v1 # zizmor: ignore[unpinned-uses] pin your copy to a commit
+        env:
+          ANTHROPIC_FOUNDRY_RESOURCE: ${{ vars.AZURE_RESOURCE }}
+          ANTHROPIC_FOUNDRY_AUTH_TOKEN: ${{ steps.entra.outputs.token }}
+          AZURE_OPENAI_ENDPOINT: https://${{ vars.AZURE_RESOURCE }}.openai.azure.com
+          AZURE_OPENAI_AD_TOKEN: ${{ steps.entra.outputs.token }}
+        with:
+          debater: foundry:claude-sonnet-5-5
+          judge: azure:review-judge=gpt-6.2-sol

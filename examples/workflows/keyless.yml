@@ -1,0 +1,20 @@
+name: Debate
+on:
+  pull_request:
+  issue_comment: # zizmor: ignore[dangerous-triggers] the pull request is read, never run
+    types: [created]
+permissions: {}
+jobs:
+  review:
+    if: github.event.pull_request || github.event.comment.body == '/debate' || startsWith(github.event.comment.body, '/debate ')
+    concurrency: debate-${{ github.event.pull_request.number || github.event.issue.number }}-${{ github.secret_source }}
+    runs-on: ubuntu-latest
+    permissions: { checks: write, contents: write, pull-requests: write, id-token: write }
+    steps:
+      - uses: OWNER/pr-debate@v1 # zizmor: ignore[unpinned-uses] pin your copy to a commit
+        env:
+          ANTHROPIC_FEDERATION_RULE_ID: ${{ vars.ANTHROPIC_FEDERATION_RULE_ID }}
+          ANTHROPIC_ORGANIZATION_ID: ${{ vars.ANTHROPIC_ORGANIZATION_ID }}
+          ANTHROPIC_SERVICE_ACCOUNT_ID: ${{ vars.ANTHROPIC_SERVICE_ACCOUNT_ID }}
+          OPENAI_IDENTITY_PROVIDER_ID: ${{ vars.OPENAI_IDENTITY_PROVIDER_ID }}
+          OPENAI_SERVICE_ACCOUNT_ID: ${{ vars.OPENAI_SERVICE_ACCOUNT_ID }}

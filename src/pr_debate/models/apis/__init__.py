@@ -1,0 +1,1 @@
+"""The wire formats. Several providers speak each."""

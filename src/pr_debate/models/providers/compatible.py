@@ -1,0 +1,41 @@
+"""Any server that speaks Chat Completions: Ollama, vLLM, llama.cpp, OpenRouter, a company's gateway."""
+
+from functools import partial
+
+from pr_debate.models.apis.compatible import CompatibleConversation
+from pr_debate.models.base import Environ
+from pr_debate.models.endpoints import Endpoint, MissingKeys, endpoint, read
+from pr_debate.models.providers import Provider
+from pr_debate.models.service import Create, Service
+
+
+def borrows_openai(environ: Environ) -> bool:
+    return not read("COMPATIBLE_BASE_URL", environ) and bool(read("OPENAI_BASE_URL", environ))
+
+
+def _credentials(environ: Environ) -> Endpoint:
+    prefix = "OPENAI" if borrows_openai(environ) else "COMPATIBLE"
+    if not read(f"{prefix}_BASE_URL", environ):
+        raise MissingKeys(
+            "A `compatible` model needs COMPATIBLE_BASE_URL, which is not set. "
+            "Set it to the server's address, such as http://localhost:11434/v1 for Ollama."
+        )
+    return endpoint(prefix, environ, sign_in=f"{prefix}_API_KEY")  # a server may need no key
+
+
+def _client(endpoint: Endpoint) -> Create:
+    from openai import OpenAI
+
+    # The SDK insists on a key, and given none it would send the process's OpenAI key to this server.
+    client = OpenAI(api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0)
+    client.admin_api_key = client.organization = client.project = None
+    return client.chat.completions.create
+
+
+PROVIDER = Provider(
+    credentials=_credentials,
+    connect=partial(Service, CompatibleConversation, _client),
+    context_tokens=32_768,
+    sdk="openai",
+    variables=("COMPATIBLE_BASE_URL", "COMPATIBLE_API_KEY", "OPENAI_BASE_URL"),
+)

@@ -1,0 +1,62 @@
+"""An account's rate limits, and an outage, in front of the model stand-in. Both go by a test's clock."""
+
+import math
+import threading
+import time
+from collections import defaultdict
+
+from tests.standins.model_calls import HttpError, tokens
+from tests.standins.models import ModelServer
+
+NEW_ACCOUNT = {"requests": 50, "input tokens": 30_000, "output tokens": 8_000}  # a minute
+OUTPUT_TOKENS = 1_000  # that each answer is taken to use, thinking included
+TOKENS_A_SECOND = 80
+
+
+class LimitedServer(ModelServer):
+    """Each API has its own buckets, which fill evenly. Tokens read from a cache are free, as at Anthropic.
+
+    `overloaded` picks the call from which there is only 529 for twenty seconds. Answers take no time,
+    unless the server is `slow`.
+    """
+
+    def __init__(self, respond, clock, limits=NEW_ACCOUNT, overloaded=lambda call: False, slow=False):
+        super().__init__(respond)
+        self._clock, self._limits, self._overloaded, self._slow = clock, limits, overloaded, slow
+        self._empty_at = defaultdict(lambda: -math.inf)  # when each bucket would have been empty
+        self._outage_ends = None
+        self._lock = threading.Lock()
+        self.turned_away = []
+
+    def answer(self, call):
+        with self._lock:
+            now = self._clock.now()
+            if refusal := self._outage_refusal(call, now) or self._limit_refusal(call, now):
+                self.turned_away.append(call)
+                return refusal
+        answer = super().answer(call)
+        if self._slow and not call.is_warmup:
+            time.sleep(0.5)  # so that calls which were sent together arrive before the clock skips
+            self._clock.skip_to(now + OUTPUT_TOKENS / TOKENS_A_SECOND)
+        return answer
+
+    def _outage_refusal(self, call, now):
+        if self._outage_ends is None and self._overloaded(call):
+            self._outage_ends = now + 20
+        return HttpError(529, message="Overloaded") if now < (self._outage_ends or now) else None
+
+    def _limit_refusal(self, call, now):
+        used = {
+            "requests": 1,
+            "input tokens": tokens(call.prompt_bytes - call.cached_bytes),
+            "output tokens": 0 if call.is_warmup else OUTPUT_TOKENS,
+        }
+        after = {}
+        for name, limit in self._limits.items():
+            empty_at = max(self._empty_at[call.api, name], now - 60)
+            # A request larger than the bucket waits for a full one, and leaves it in debt.
+            if (wait := empty_at + min(used[name] / limit, 1) * 60 - now) > 1e-6:
+                return HttpError(429, math.ceil(wait), f"This would exceed your rate limit of {limit} {name}")
+            after[call.api, name] = empty_at + used[name] / limit * 60
+        self._empty_at.update(after)
+        return None
