@@ -3,13 +3,13 @@ ARG BASE=python:3.12-slim
 
 FROM ${BASE} AS build
 WORKDIR /src
-COPY requirements/uv.txt requirements/build.txt requirements/runtime.txt requirements/
+COPY requirements/uv.txt requirements/build.txt requirements/runtime.txt requirements/clouds.txt requirements/
 # The tools get an environment of their own, which stays behind in this stage.
 ENV PATH=/opt/tools/bin:$PATH UV_NO_CACHE=1 UV_SYSTEM_CERTS=1 UV_COMPILE_BYTECODE=1
 RUN python3 -m venv --without-pip /opt/pr-debate \
  && python3 -m venv /opt/tools \
  && /opt/tools/bin/pip install --quiet --no-cache-dir --require-hashes -r requirements/uv.txt -r requirements/build.txt \
- && uv pip install --quiet --python /opt/pr-debate --require-hashes -r requirements/runtime.txt
+ && uv pip install --quiet --python /opt/pr-debate --require-hashes -r requirements/runtime.txt -r requirements/clouds.txt
 COPY pyproject.toml README.md LICENSE ./
 COPY src src
 RUN hatchling build -t wheel \

@@ -15,7 +15,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     permissions:
-      contents: read
+      contents: write # to move the tag vX
       packages: write # to push to the container registry
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -30,6 +30,7 @@ jobs:
             --label "org.opencontainers.image.revision=$GITHUB_SHA" .
           docker run --rm pr-debate --help
       - name: Push it as vX.Y.Z and vX
+        id: push
         env:
           TOKEN: ${{ github.token }}
         run: |
@@ -38,3 +39,17 @@ jobs:
             docker tag pr-debate "ghcr.io/${GITHUB_REPOSITORY,,}:$tag"
             docker push "ghcr.io/${GITHUB_REPOSITORY,,}:$tag"
           done
+          image=$(docker inspect --format '{{index .RepoDigests 0}}' pr-debate)
+          echo "image=$image" >> "$GITHUB_OUTPUT"
+      # The pin is a commit beside the branch, so that a plain copy of the repository still builds its own image.
+      - name: Pin action.yml to it, under the tags vX and vX.Y.Z-image
+        env:
+          IMAGE: ${{ steps.push.outputs.image }}
+          TOKEN: ${{ github.token }}
+        run: |
+          sed -i "s|^  image: Dockerfile$|  image: docker://$IMAGE|" action.yml
+          grep -E '^  image: docker://.+@sha256:[0-9a-f]{64}$' action.yml
+          git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
+            commit --message "Pin the Action to the image of $GITHUB_REF_NAME" action.yml
+          git -c credential.helper='!f() { echo username=x-access-token; echo "password=$TOKEN"; }; f' \
+            push --atomic origin "HEAD:refs/tags/$GITHUB_REF_NAME-image" "+HEAD:refs/tags/${GITHUB_REF_NAME%%.*}"
