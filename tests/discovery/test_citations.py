@@ -216,3 +216,18 @@ def test_padding_does_not_push_the_accused_code_out_of_an_excerpt(padding, quote
     change = from_documents({"a.js": f"start();{padding * 3000}steal()\n".encode()})
     (item,) = excerpts([check("a.js", quote, None, change, [])], change, 9000)
     assert item.text.endswith("steal()")
+
+
+@pytest.mark.parametrize(
+    ("quote", "side", "expected"),
+    [
+        ("amount = order.total", None, ("head", 28)),
+        ("amount = order.total", "head", ("head", 28)),
+        ("amount = order.total", "base", ("base", 30)),
+        ("return pay(amount)", "base", ("base", 31)),
+        ("order.total * 100", "base", ("head", 28)),
+        ("if not user.is_admin:", "head", ("base", 28)),
+    ],
+)
+def test_a_named_side_counts_only_where_it_has_the_text(change, quote, side, expected):
+    assert place(check(PATH, quote, None, change, [], side=side))[1:3] == expected

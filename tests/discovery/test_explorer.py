@@ -1,5 +1,6 @@
 import pytest
 
+from pr_debate.change.select import select
 from pr_debate.discovery import mentions
 from pr_debate.discovery.gather import discover
 from tests.discovery.changes import filler
@@ -22,7 +23,8 @@ LANGUAGES = {
 }
 
 
-def related(change, part_chars=100_000):
+def related(change, part_chars=100_000, ignore=()):
+    change, _ = select(change, ignore=ignore, attributes=None, report_dir="reports")
     evidence = discover(change, part_chars=part_chars).evidence
     return {item.path: item for item in reversed(evidence) if item.kind != "hunk"}
 
@@ -139,3 +141,70 @@ def test_a_common_name_does_not_crowd_out_a_rare_one(change_of, monkeypatch):
         "z/far.py": "rare_name()\n",
     }
     assert set(related(change_of(before, {"core/lib.py": "\n"}))) == {"core/near.py", "z/far.py"}
+
+
+# For each language: how `app/main` imports and calls `create_event` of `lib/events`, and a definition.
+IMPORTS = {
+    "py": (
+        "from {}.events import (\n    create_event,\n)\n",
+        "create_event(1)\n",
+        "def create_event(a):\n    pass\n",
+    ),
+    "ts": (
+        "import {{\n  create_event,\n}} from '@/{}/events';\n",
+        "create_event(1);\n",
+        "export function create_event(a) {\n}\n",
+    ),
+    "js": (
+        "const events = require('../{}/events.js');\n",
+        "events.create_event(1);\n",
+        "function create_event(a) {\n}\n",
+    ),
+    "go": (
+        'package app\nimport (\n\tevents "example.org/shop/{}"\n)\n',
+        "var e = events.Create_event(1)\n",
+        "package p\nfunc Create_event(a int) {\n}\n",
+    ),
+    "java": (
+        "import {}.events;\n",
+        "class A { int e = events.create_event(1); }\n",
+        "class events {\n  static int create_event(int a) {\n  }\n}\n",
+    ),
+    "rs": (
+        "use crate::{}::events::{{other, create_event}};\n",
+        "const E: u8 = create_event(1);\n",
+        "pub fn create_event(a: u8) {\n}\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("suffix", IMPORTS)
+def test_a_definition_is_the_imported_one_and_never_a_namesake(change_of, suffix):
+    statement, call, definition = IMPORTS[suffix]
+    before = {f"lib/events.{suffix}": definition, f"app/near.{suffix}": definition}
+    for module, expected in (("lib", {f"lib/events.{suffix}"}), ("outside", set())):
+        main, imports = f"app/main.{suffix}", statement.format(module)
+        assert set(related(change_of({main: imports, **before}, {main: imports + call}))) == expected
+
+
+def test_a_name_that_a_package_passes_on_is_still_found(change_of):
+    imports = "from lib import create_event\n"
+    before = {"lib/__init__.py": "from core.events import *\n", "core/events.py": IMPORTS["py"][2]}
+    change = change_of({"main.py": imports, **before}, {"main.py": imports + "create_event(1)\n"})
+    assert set(related(change)) == {"core/events.py"}
+
+
+def test_a_caller_of_a_namesake_is_no_caller(change_of):
+    statement, call, definition = IMPORTS["py"]
+    before = {"lib/events.py": definition, "ours.py": statement.format("lib") + call}
+    before["lib/theirs.py"] = statement.format("outside") + call
+    change = change_of(before, {"lib/events.py": definition.replace("(a)", "(a, b)")})
+    assert set(related(change)) == {"ours.py"}
+
+
+def test_files_that_are_left_out_are_not_searched(change_of, monkeypatch):
+    monkeypatch.setattr(mentions, "_MOST_HITS", 40)
+    call = "netPrice();\n"
+    before = {"lib.js": "function netPrice() {\n}\n", "z.js": call, "a/ignored.js": call * 100}
+    before |= {"bundle.js": call + "a=1;" * 1000, "made.js": "// @generated\n" + call}
+    assert set(related(change_of(before, {"lib.js": "\n"}), ignore=["a/"])) == {"z.js"}

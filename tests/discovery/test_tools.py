@@ -9,6 +9,7 @@ from tests.discovery.changes import KEY_LINE, PRIVATE_KEY, diff_only, filler, ma
 @pytest.fixture(scope="module")
 def change(tmp_path_factory):
     before = {"src/a.py": "keep()\nold()\n", "big.py": filler(1000), "id.pem": PRIVATE_KEY}
+    before["long.py"] = "def work():\n" + "".join(f"    do({n})\n" for n in range(40)) + "other()\n"
     before |= {"wide.txt": ("x" * 5000 + "\n") * 50} | {f"many/{n}.txt": "" for n in range(210)}
     return make_change(tmp_path_factory.mktemp("repo"), before, {"src/a.py": "keep()\nnew()\n"})
 
@@ -34,27 +35,29 @@ def test_reading_numbers_and_marks_either_side(change, side, last):
 def test_a_long_read_is_cut_and_says_where_to_go_on(change, path):
     *_, last, notice = lines = run(change, "read_lines", path=path, start=1, end=10**12).split("\n")
     assert notice == f"[Cut here. Read on from line {int(last.split()[0]) + 1}.]"
-    assert len(lines) < 260
-    assert sum(map(len, lines)) < 13_000
+    assert len(lines) < 610
+    assert sum(map(len, lines)) < 31_000
 
 
 def test_search_finds_text_and_patterns_and_says_when_it_is_cut(change):
-    assert run(change, "search", pattern="old()", side="base") == "src/a.py:2 |old()"
-    assert run(change, "search", pattern="^n.w", regex=True, under="./src/") == "src/a.py:2 |new()"
+    assert (
+        run(change, "search", pattern="old()", side="base") == "src/a.py, matching at 2:\n1 |keep()\n2 |old()"
+    )
+    assert run(change, "search", pattern="^n.w", regex=True, under="./src/").endswith("\n2 |new()")
     assert "No line" in run(change, "search", pattern="old()")
     assert "Cut" in run(change, "search", pattern="step_")
 
 
 def test_a_key_is_masked_even_when_one_line_of_it_is_asked_for(change):
     assert run(change, "read_lines", path="id.pem", start=3, end=3).endswith("3 |[masked]")
-    assert run(change, "search", pattern=KEY_LINE[:8]) == "id.pem:2 |[masked]\nid.pem:3 |[masked]"
+    assert "\n2 |[masked]\n3 |[masked]\n" in run(change, "search", pattern=KEY_LINE[:8])
 
 
 def test_listing_folds_a_large_tree(change):
     assert "many/ (210 files)" in run(change, "list_files", under="").split("\n")
     assert "Cut" in run(change, "list_files", under="many")
     for glob in ("*.py", "**/*.py"):
-        assert run(change, "list_files", under=glob) == "big.py\nsrc/a.py"
+        assert run(change, "list_files", under=glob) == "big.py\nlong.py\nsrc/a.py"
 
 
 @pytest.mark.parametrize(
@@ -80,3 +83,12 @@ def test_with_only_a_diff_the_output_says_so():
     output = run(diff_only(), "read_lines", path="app.py", start=10, end=50)
     assert "11+|new_call()\n...\n50 |far()" in output
     assert "Only the diff is known" in output
+
+
+def test_a_match_keeps_its_indentation_and_the_lines_around_it(change):
+    lines = run(change, "search", pattern="do(20)").split("\n")
+    assert lines == ["long.py, matching at 22:", *(f"{n + 2} |    do({n})" for n in range(14, 27))]
+
+
+def test_a_read_goes_on_to_the_end_of_its_function(change):
+    assert run(change, "read_lines", path="long.py", start=1, end=20).endswith("\n41 |    do(39)")

@@ -13,7 +13,8 @@ MAX_HEADER_BYTES = 10_000
 # A larger file is never loaded, so it counts as binary. Git needs 40 bytes a line to diff one.
 MAX_FILE_BYTES = 6 * MEGABYTE
 MAX_UNTRACKED_BYTES = 256 * MEGABYTE
-SEARCH_SECONDS = 10.0
+SEARCH_SECONDS = 10.0  # for a regular expression, which may never end
+LITERAL_SEARCH_SECONDS = 240.0  # it always ends, so a busy machine must not change its result
 
 
 def check_size(*, size: int = 0, lines: int = 0, files: int = 0, longest: int = 0) -> None:

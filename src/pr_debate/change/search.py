@@ -1,9 +1,10 @@
 """What a search means, whichever snapshot runs it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, islice
 
+from pr_debate.change import limits
 from pr_debate.change.types import Hit
 
 TOO_SLOW = "The search took too long. Use a simpler pattern, or search a smaller folder."
@@ -24,6 +25,10 @@ def alternation(patterns: Sequence[str], *, regex: bool) -> str:
     return "|".join(re.sub(r"[\\.^$|?*+()\[\]{}]", r"\\\g<0>", pattern) for pattern in patterns)
 
 
+def seconds(regex: bool) -> float:
+    return limits.SEARCH_SECONDS if regex else limits.LITERAL_SEARCH_SECONDS
+
+
 def whole_words(expression: str) -> str:
     return rf"(?<!\w)(?:{expression})(?!\w)"
 
@@ -40,7 +45,9 @@ def is_glob(under: str) -> bool:
     return any(char in under for char in "*?[")
 
 
-def first(hits: Iterable[Hit], limit: int, per_file: int | None) -> list[Hit]:
-    by_file = groupby(hits, key=lambda hit: hit.path)
-    kept = islice((hit for _, own in by_file for hit in islice(own, per_file)), limit)
+def first(
+    hits: Iterable[Hit], limit: int, per_file: int | None, skip: Callable[[str], bool] | None
+) -> list[Hit]:
+    by_file = (own for path, own in groupby(hits, key=lambda hit: hit.path) if not (skip and skip(path)))
+    kept = islice((hit for own in by_file for hit in islice(own, per_file)), limit)
     return [hit._replace(text=hit.text[:_MAX_HIT_CHARS]) for hit in kept]

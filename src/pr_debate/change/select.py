@@ -13,6 +13,7 @@ from pr_debate.change.patterns import decide
 from pr_debate.change.rules import Attributes, left_out_by_path
 from pr_debate.change.types import SUBMODULE, SYMLINK, Change, FileDiff, Skipped, Snapshot
 from pr_debate.errors import UsageError
+from pr_debate.settings import Settings
 from pr_debate.text import for_git, is_binary, utf8
 
 MINIFIED_LINE_CHARS = 5_000
@@ -56,7 +57,13 @@ def select(
             skipped.append(Skipped(path=file.path, reason=readable, gap=True))
         else:
             kept.append(readable)
-    return replace(change, files=tuple(kept)), tuple(dict.fromkeys(skipped))
+    return replace(change, files=tuple(kept), left_out=rules.left_out), tuple(dict.fromkeys(skipped))
+
+
+def confine(change: Change, settings: Settings, attributes: bytes | None) -> Change:
+    """The whole change, as the seats' tools may see it."""
+    rules = _Rules(settings.ignore, Attributes(attributes), settings.report_dir)
+    return replace(change, left_out=rules.left_out)
 
 
 class _Rules:
@@ -73,6 +80,9 @@ class _Rules:
         said = decide(self._ignore, file.path), self._attributes.of(file.path).get("generated")
         # The default branch can ask for a file to be read, whatever it looks like.
         return None if False in said else content_excuse(change, file)
+
+    def left_out(self, path: str) -> bool:
+        return bool(self._reason(path, FileDiff(path, "modified")))
 
     def _reason(self, path: str, file: FileDiff) -> str | None:
         ignored = decide(self._ignore, path)
@@ -104,11 +114,12 @@ def content_excuse(change: Change, file: FileDiff) -> str | None:
         return "binary" if all(side is not None and is_binary(for_git(side)) for side in sides) else None
     if not file.hunks or (file.old_mode and file.old_mode != file.new_mode):
         return None
-    kind = _kind(before.lines(source))
-    return kind if kind and kind == _kind(change.head.lines(file.path)) else None
+    kind = machine_made(before.lines(source))
+    return kind if kind and kind == machine_made(change.head.lines(file.path)) else None
 
 
-def _kind(lines: Sequence[str | None] | None) -> str | None:
+def machine_made(lines: Sequence[str | None] | None) -> str | None:
+    """Whether the lines are "generated" or "minified"."""
     if not lines:
         return None
     if any(line and _GENERATED.match(line, 0, 500) for line in lines[:_HEADER_LINES]):

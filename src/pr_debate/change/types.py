@@ -1,6 +1,6 @@
 """A change: what differs, and read-only views of the code before and after."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
@@ -83,8 +83,11 @@ class Snapshot(Protocol):
         under: str = "",
         limit: int = 200,
         per_file: int | None = None,
+        skip: Callable[[str], bool] | None = None,
     ) -> list[Hit]:
         """Lines that match any pattern, in bounded time. `under` is a folder, a file or a glob.
+
+        A file for which `skip` holds gives no hit, and does not count towards `limit`.
 
         Raises ValueError, with a message fit for a model, on a bad pattern or a search that took too long.
         """
@@ -109,6 +112,7 @@ class Change:
     files: tuple[FileDiff, ...]
     base: Snapshot
     head: Snapshot
+    left_out: Callable[[str], bool] = lambda path: False  # no search looks at such a path
 
     @property
     def has_repository(self) -> bool:

@@ -178,7 +178,8 @@ def _gaps(state: State, step: Step, wait: Wait | None) -> tuple[str, ...]:
     by_cause: dict[str, list[Failed]] = {}
     for failure in _failures(state, optional=False):
         by_cause.setdefault(failure.cause, []).append(failure)
-    gaps = [*state.started.carried.gaps, *(_failure(*by_cause[cause]) for cause in sorted(by_cause))]
+    gaps = [*state.started.carried.gaps, *state.started.discovery.gaps]
+    gaps += [_failure(*by_cause[cause]) for cause in sorted(by_cause)]
     if needed := sum(failure.needs_usd for failure in _failures(state, optional=False)):
         rest = math.ceil(needed * 10) / 10
         anew = math.ceil((rest + state.usage.cost_usd) * 10) / 10

@@ -15,8 +15,16 @@ from pr_debate.redact import redact
 _LONGEST_QUOTE = 20_000
 
 
-def check(path: str, quote: str, hint: int | None, change: Change, evidence: Sequence[Evidence]) -> Citation:
-    """Places a quotation, or says in `problem` how to quote again."""
+def check(
+    path: str,
+    quote: str,
+    hint: int | None,
+    change: Change,
+    evidence: Sequence[Evidence],
+    *,
+    side: Side | None = None,
+) -> Citation:
+    """Places a quotation, or says in `problem` how to quote again. `side` counts where that side has it."""
     name, line = paths.split_line(path)
     exhibit = next((item for item in evidence if item.id == name.strip("[]").upper()), None)
     if exhibit:
@@ -38,7 +46,7 @@ def check(path: str, quote: str, hint: int | None, change: Change, evidence: Seq
         view = view_of(change)
         for each in filter(None, (view.renamed_to(found), found)):
             file = _File(view, each, evidence)
-            if place := file.place(options, hint):
+            if place := file.place(options, hint, side):
                 return file.cite(quote, *place)
         file = _File(view, view.renamed_to(found) or found)
         return miss(_advice(file.path, options, [file.head, file.base]))
@@ -84,9 +92,13 @@ class _File:
     def base(self) -> Text:
         return Text(self._view.before(self.path) or ())
 
-    def place(self, options: Sequence[Reading], hint: int | None) -> tuple[Side, Match] | None:
+    def place(
+        self, options: Sequence[Reading], hint: int | None, meant: Side | None
+    ) -> tuple[Side, Match] | None:
         """The best match of the most literal reading that has any."""
         for text, marks in options:
+            if meant and (there := (self.head if meant == "head" else self.base).find(text)):
+                return meant, self._best(meant, there, hint)
             found: dict[Side, list[Match]] = {"head": self.head.find(text), "base": []}
             if marks == {"-"} or not found["head"] or (not marks and self._removals):
                 found["base"] = self.base.find(text)

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from posixpath import dirname
 
-from pr_debate.change.rules import left_out_by_path
+from pr_debate.change.search import TOO_SLOW
 from pr_debate.change.types import Change, Line
 from pr_debate.discovery import mentions, parts, paths, syntax
 from pr_debate.discovery.names import SEARCHABLE, WORD, Reach, Tie, is_distinctive
 from pr_debate.discovery.ranking import Place, Ranking
 from pr_debate.discovery.types import Evidence, Lead
-from pr_debate.discovery.view import render, view_of
+from pr_debate.discovery.view import render, rows_in, view_of
 
 _SEARCH_CHARS = 10_000  # of all the names that one search looks for
 _MOST_LEADS = 40  # in one part
@@ -28,24 +28,23 @@ class Explorer:
     """Searches once for the whole change. Only a file that is about to be shown or listed is parsed."""
 
     def __init__(self, change: Change, files: Sequence[Reach]) -> None:
-        self.notes: list[str] = []
+        self.gaps: list[str] = []
         self._view = view_of(change)
         self._files = {file.path: file for file in files}
         self._outline = lru_cache(64)(lambda path: syntax.outline(path, self._view.lines("head", path)))
         try:
-            found = mentions.find(change.head, _homes(files))
+            found = mentions.find(change.head, _homes(files), self._view.left_out)
         except ValueError as error:
             found = {}
-            self.notes.append(f"The search for code that the change affects failed. {error}")
-        self._ranking = Ranking(change.head.paths(), found)
+            cause = "It took too long." if str(error) == TOO_SLOW else error
+            self.gaps.append(f"The search for code that the change affects failed. {cause} Run it anew.")
+        self._ranking = Ranking(change, found)
 
     def explore(self, exhibits: Sequence[Evidence], room: int) -> tuple[list[Evidence], list[Lead]]:
         """For one part: what fits in `room` characters, and leads to the best of the rest."""
         shown: dict[str, set[int]] = {}
         for exhibit in exhibits:
-            lines = shown.setdefault(exhibit.path, set())
-            if exhibit.start and exhibit.end and self._view.files[exhibit.path].status != "deleted":
-                lines.update(range(exhibit.start, exhibit.end + 1))
+            shown.setdefault(exhibit.path, set()).update(row.new for row in rows_in(exhibit.text) if row.new)
         places = _merged(self._places(exhibits, shown))
         evidence = []
         leads: list[Lead] = []
@@ -54,7 +53,7 @@ class Explorer:
             if place.score < _WORTH_LISTING or (len(leads) == _MOST_LEADS and place.score < _WORTH_SHOWING):
                 break
             seen = shown.setdefault(place.path, set())
-            if place.line in seen or left_out_by_path(place.path):
+            if place.line in seen:
                 continue
             if place.score >= _WORTH_SHOWING and tries and room > 2 * _EXHIBIT_OVERHEAD:
                 tries -= 1

@@ -34,7 +34,7 @@ def discover(
 ) -> Discovery:
     explores = related_code and change.has_repository
     capacity = int(part_chars * _CHANGE_SHARE) if explores else part_chars
-    style = Style(limit=capacity, numbers=line_numbers, marks=change.source.kind != "files")
+    style = Style(limit=capacity, numbers=line_numbers, marks=change.source.kind != "files", guards=explores)
     diff_size = sum(len(line.text) + 2 for file in change.files for line in file.lines())
     context = max(_CONTEXT_FLOOR, int(diff_size * _CONTEXT_SHARE))
     files = _read(change, style, int(context * _WIDENING_SHARE))
@@ -57,9 +57,12 @@ def discover(
         evidence += own
         paths, ids = tuple(dict.fromkeys(item.path for item in batch)), tuple(item.id for item in own)
         numbered.append(Part(id=f"P{number}", paths=paths, evidence=ids, leads=tuple(leads)))
-    notes += explorer.notes if explorer else []
     return Discovery(
-        evidence=tuple(evidence), parts=tuple(numbered), skipped=tuple(skipped), notes=tuple(notes)
+        evidence=tuple(evidence),
+        parts=tuple(numbered),
+        skipped=tuple(skipped),
+        notes=tuple(notes),
+        gaps=tuple(explorer.gaps if explorer else ()),
     )
 
 

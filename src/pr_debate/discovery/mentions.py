@@ -3,10 +3,9 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from pr_debate.change.rules import left_out_by_path
 from pr_debate.change.types import Hit, Snapshot
 from pr_debate.discovery import syntax
 from pr_debate.discovery.names import COMMENT, SEARCHABLE, WORD
@@ -36,7 +35,9 @@ class Mention(NamedTuple):
     text: str
 
 
-def find(snapshot: Snapshot, homes: Mapping[str, str]) -> dict[str, list[Mention]]:
+def find(
+    snapshot: Snapshot, homes: Mapping[str, str], skip: Callable[[str], bool]
+) -> dict[str, list[Mention]]:
     """`homes` gives each name's folder, most important first. Raises ValueError if a search fails.
 
     A name that would flood the search is looked for in its own folder only.
@@ -44,7 +45,7 @@ def find(snapshot: Snapshot, homes: Mapping[str, str]) -> dict[str, list[Mention
     words, common = list(homes), []
     hits: list[Hit] = []
     for _ in range(_ROUNDS):
-        hits = snapshot.search(words, words=True, limit=_MOST_HITS) if words else []
+        hits = snapshot.search(words, words=True, limit=_MOST_HITS, skip=skip) if words else []
         if len(hits) < _MOST_HITS:
             break
         flood = _flooding(hits, words, snapshot.paths())
@@ -55,7 +56,7 @@ def find(snapshot: Snapshot, homes: Mapping[str, str]) -> dict[str, list[Mention
     for word in sorted(common, key=list(homes).index):
         folders.setdefault(homes[word], []).append(word)
     for folder, local in list(folders.items())[:_MOST_FOLDERS]:
-        hits = snapshot.search(local, words=True, under=folder, limit=_MOST_HITS // 4)
+        hits = snapshot.search(local, words=True, under=folder, limit=_MOST_HITS // 4, skip=skip)
         found |= _index(hits, set(local))
     return found
 
@@ -80,7 +81,7 @@ def _flooding(hits: Sequence[Hit], words: Iterable[str], paths: Sequence[str]) -
 def _index(hits: Iterable[Hit], words: set[str]) -> dict[str, list[Mention]]:
     found: dict[str, list[Mention]] = {}
     for path, line, text in hits:
-        if len(text) > LINE_CHARS or left_out_by_path(path):
+        if len(text) > LINE_CHARS:
             continue
         matches = [*WORD.finditer(text), *(SEARCHABLE.finditer(text) if "-" in text else ())]
         for word, match in {match[0]: match for match in reversed(matches)}.items():

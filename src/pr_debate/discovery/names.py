@@ -12,11 +12,13 @@ from pr_debate.discovery import paths, syntax
 from pr_debate.discovery.syntax import Definition, Outline
 from pr_debate.discovery.view import LINE_CHARS, Lines, View
 
+UNKNOWN = "?"  # the receiver of a name that follows an expression
 WORD = re.compile(r"[^\W\d]\w*")
 SEARCHABLE = re.compile(r"\w+(?:-\w+)*")  # a word, or a file's stem such as `user-store`
 COMMENT = re.compile(r"\s*(?:#(?![a-z\[])|//|/\*|\* |<!--)")
 _COMPOUND = re.compile(r"[^\W_][_-]+[^\W_]|[a-z][A-Z]")
 _REFERENCE = re.compile(r"\b[A-Z]\w+|\b[^\W\d]\w*(?=!?\(|<\w|::)|(?:(?<=\.)|(?<=->))[^\W\d]\w*")
+_RECEIVER = re.compile(r"(?:(?<![\w.])(\w+))?(?:\??(?<!\.)\.|->|::)\Z")
 _STRING = re.compile(r"\"[^\"]*\"|'[^']*'")
 _KEY_STRING = re.compile(r"(?<=[\"'])[\w.:/-]+(?=[\"'])")  # a string that is a name, not a sentence
 _SYMBOL = re.compile(r"(?<![\w:]):(\w+)")  # Ruby's
@@ -27,14 +29,14 @@ _DASHED = re.compile(r"[^\W\d]\w*(?:-\w+)+")
 _DECLARED = re.compile(r"^[ \t\"'`.-]*+([\w.-]++)[\"'`]?(?: *[:=({]| +[A-Z])", re.MULTILINE)
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]*\w\.[A-Za-z]\w{0,9}(?![\w(])")
 _CONSTRUCTORS = ("__init__", "constructor", "initialize", "__construct", "new")
-_OPENING_LINES = 60
 _MOST_LOST = 10  # names, in one file
 # Keywords, and what is so common in every code base that finding it says nothing.
 _COMMONPLACE = """
     __init__ self this super new init main constructor initialize def func function if elif for while switch
     catch return await async assert not and len str int float bool list dict set tuple type range print
     isinstance append make string require import sizeof typeof default exports prototype length true false
-    none null nil some err error exception object"""
+    none null nil some err error exception object tostring valueof equals hashcode foreach indexof startswith
+    endswith tolowercase touppercase hasownproperty isempty to_string to_s"""
 _EVERYWHERE = frozenset(_COMMONPLACE.split())
 
 
@@ -64,6 +66,9 @@ class Name(NamedTuple):
     tie: Tie
     owner: str = ""
     signature: str = ""  # before the change
+    receivers: frozenset[str] = (
+        frozenset()
+    )  # of a name that is used: `a` in `a.name`, or "" if it stands alone
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,6 @@ class Reach:
     names: Sequence[Name] = ()
     files: Sequence[str] = ()  # file names that its changed lines spell out
     words: frozenset[str] = frozenset()  # all on its changed lines
-    imports: frozenset[str] = frozenset()  # the words of its first lines, where every language has them
 
 
 def is_distinctive(word: str) -> bool:
@@ -94,7 +98,10 @@ def reach(view: View, file: FileDiff, outline: Outline) -> Reach:
     if syntax.family(file.path):
         code = _STRING.sub('""', now)
         arrived = {name.word for name in names if name.tie is Tie.ADDED}
-        names += [Name(word, Tie.CALLED) for word in _REFERENCE.findall(code) if word not in arrived]
+        used = _receivers(code)
+        names += [
+            Name(word, Tie.CALLED, receivers=frozenset(used[word])) for word in used if word not in arrived
+        ]
         now_keys, then_keys = (_keys(text, file.path) for text in (now, then))
         declared = _DASHED.findall(then_keys)
     else:
@@ -123,10 +130,15 @@ def reach(view: View, file: FileDiff, outline: Outline) -> Reach:
         names=[name._replace(word=name.word.strip("$") or name.word) for name in strongest.values()],
         files=list(dict.fromkeys(_FILE_NAME.findall(f"{now}\n{then}"))),
         words=frozenset(WORD.findall(f"{now}\n{then}")),
-        imports=frozenset(
-            WORD.findall(" ".join((line or "")[:LINE_CHARS] for line in head[:_OPENING_LINES]))
-        ),
     )
+
+
+def _receivers(code: str) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for name in _REFERENCE.finditer(code):
+        receiver = _RECEIVER.search(code, max(0, name.start() - 60), name.start())
+        found.setdefault(name[0], set()).add((receiver[1] or UNKNOWN) if receiver else "")
+    return found
 
 
 def _code(lines: dict[int, str]) -> str:

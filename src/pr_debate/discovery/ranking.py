@@ -4,15 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import islice
 from posixpath import basename, dirname, join, normpath
 from typing import Literal, NamedTuple
 
+from pr_debate.change.types import Change
 from pr_debate.discovery import paths, syntax
 from pr_debate.discovery.mentions import Mention
-from pr_debate.discovery.names import WORD, Name, Reach, Tie, is_distinctive
+from pr_debate.discovery.names import WORD, Name, Reach, Tie
+from pr_debate.discovery.namesakes import Namesakes
+from pr_debate.discovery.view import view_of
 
 _PLACES_PER_NAME = 10
 _PLACES_PER_FILE = 2  # for one name
+_SURE = 0.75
 _ROLES = {"call": 1.0, "use": 0.7, "aside": 0.25}
 _GONE = (Tie.REMOVED, Tie.RENAMED, Tie.MOVED)
 
@@ -27,25 +32,25 @@ class Place(NamedTuple):
 
 
 class Ranking:
-    def __init__(self, files: Sequence[str], mentions: Mapping[str, Sequence[Mention]]) -> None:
+    def __init__(self, change: Change, mentions: Mapping[str, Sequence[Mention]]) -> None:
+        self._is_noise = cache(view_of(change).is_noise)
+        self._namesakes = Namesakes(change, mentions)
         self._mentions = mentions
-        self._mentioning = {word: {each.path for each in found} for word, found in mentions.items()}
-        self._definitions = {
-            word: [each for each in found if each.role == "definition"] for word, found in mentions.items()
-        }
         self._by_name: dict[str, list[str]] = {}
         self._tests: dict[str, list[str]] = {}
-        for path in files:
+        for path in change.head.paths():
             self._by_name.setdefault(basename(path), []).append(path)
             if syntax.family(path) and paths.is_test(path):
                 self._tests.setdefault(paths.stem(path).lower(), []).append(path)
 
     def of_name(self, origin: Reach, name: Name, shown: Mapping[str, set[int]]) -> Iterator[Place]:
         """The best places for one name, each counting for less than the one before."""
-        mentions = (self._definitions if name.tie is Tie.CALLED else self._mentions).get(name.word, ())
-        nearness = cache(lambda path: self._nearness(origin, name, path))
+        mentions = (self._namesakes.definitions if name.tie is Tie.CALLED else self._mentions).get(
+            name.word, ()
+        )
+        nearness = cache(lambda path: self._namesakes.likelihood(origin.path, name, path))
         # A file with a definition of its own probably means that one.
-        rivals = {each.path for each in self._definitions.get(name.word, ())} - {origin.path}
+        rivals = {each.path for each in self._namesakes.definitions.get(name.word, ())} - {origin.path}
         places = []
         for mention in mentions:
             if mention.line not in shown.get(mention.path, ()) and nearness(mention.path):
@@ -54,6 +59,8 @@ class Ranking:
                 kind: Literal["definition", "use", "test"] = "test" if test else "use"
                 if mention.role == "definition":
                     kind = "definition"
+                    if name.tie is Tie.CALLED and "" not in name.receivers and nearness(mention.path) < _SURE:
+                        why = f"defines a `{name.word}`, perhaps the one that changed lines use"
                 elif mention.path in rivals:
                     weight *= 0.3
                 score = name.tie.weight * weight * nearness(mention.path) * (0.6 if test else 1)
@@ -61,7 +68,7 @@ class Ranking:
         taken: Counter[str] = Counter()
         fall = 1 if name.tie is Tie.CALLED else 0.3  # a call means one definition, but has many callers
         for place in sorted(places, key=lambda place: -place.score):
-            if taken[place.path] < _PLACES_PER_FILE:
+            if taken[place.path] < _PLACES_PER_FILE and not self._is_noise(place.path):
                 yield place._replace(score=place.score / (1 + fall * taken.total() + taken[place.path]))
                 taken[place.path] += 1
             if taken.total() == _PLACES_PER_NAME:
@@ -74,11 +81,11 @@ class Ranking:
             found = [path for path in self._by_name.get(basename(named), ()) if f"/{path}".endswith(tail)]
             beside = normpath(join(dirname(origin.path), named))
             found = [beside] if beside in found else found
-            for path in _closest(origin.path, found):
+            for path in self._closest(origin.path, found):
                 score = 5 / math.sqrt(len(found)) * (0.2 if paths.is_prose(path) else 1)
                 yield Place(score, path, 1, "file", f"named by a changed line of {origin.path}")
         if syntax.family(origin.path) and not paths.is_test(origin.path):
-            for path in _closest(origin.path, self._tests.get(paths.stem(origin.path).lower(), ())):
+            for path in self._closest(origin.path, self._tests.get(paths.stem(origin.path).lower(), ())):
                 yield Place(1, path, 1, "test", f"tests {origin.path}, by its name")
 
     def _bearing(self, origin: Reach, name: Name, mention: Mention) -> tuple[float, str]:
@@ -88,10 +95,10 @@ class Ranking:
             # Even an import breaks once its target is gone.
             weight = max(_ROLES[mention.role], 0.6 if name.tie in _GONE else 0)
             if name.tie is Tie.KEY:  # one that is everywhere belongs to no one
-                weight *= min(1, 5 / len(self._mentioning[name.word])) ** 0.5
+                weight *= min(1, 5 / len(self._namesakes.mentioning[name.word])) ** 0.5
             return weight, f"{'calls' if mention.role == 'call' else 'mentions'} {word}, {name.tie.phrase}"
         if name.tie is Tie.CALLED:
-            return len(self._definitions[name.word]) ** -0.25, f"defines {word}, {name.tie.phrase}"
+            return 1, f"defines {word}, {name.tie.phrase}"
         if mention.path == origin.path:
             return 0.4, f"defines {word}, {name.tie.phrase}"
         # An override or a sibling implementation may have to change in step, the more so if it looks alike.
@@ -100,31 +107,7 @@ class Ranking:
         weight = 0.4 + alike if name.tie in (Tie.RESIGNED, Tie.RENAMED) else 0.2 + alike / 3
         return weight, f"defines a namesake of {word}, {name.tie.phrase}"
 
-    def _nearness(self, origin: Reach, name: Name, path: str) -> float:
-        """How likely a word in this file means the same thing as in the changed one."""
-        rare = len(self._mentioning[name.word]) <= 6
-        telling = is_distinctive(name.word) or (rare and name.tie is not Tie.CALLED)
-        if syntax.family(path) != syntax.family(origin.path) or not syntax.family(path):
-            if name.tie is Tie.CALLED or not (telling or name.tie is Tie.MOVED):
-                return 0
-            return (0.25 if paths.is_prose(path) else 0.8) * (1 if is_distinctive(name.word) else 0.5)
-        if name.tie is Tie.CALLED and paths.is_test(path) and not paths.is_test(origin.path):
-            return 0
-        if path == origin.path:
-            return 1
-        knows = any(path in self._mentioning.get(word, ()) for word in (name.owner, paths.stem(origin.path)))
-        if dirname(path) == dirname(origin.path):
-            return 1 if telling or knows else 0.7
-        if syntax.family(path) == "go" and name.word[0].islower():
-            return 0  # private to its folder
-        if (knows and name.tie is not Tie.CALLED) or paths.stem(path) in origin.imports:
-            return 0.9 if telling else 0.5
-        if telling:  # but many types can have a member of one name
-            return 0.35 if name.owner and len(self._definitions[name.word]) > 1 else 0.6
-        return 0.3 if basename(dirname(path)) in origin.imports else 0.1
-
-
-def _closest(origin: str, candidates: Sequence[str]) -> list[str]:
-    folders = set(origin.split("/")[:-1])
-    others = (path for path in candidates if path != origin)
-    return sorted(others, key=lambda path: len(folders.symmetric_difference(path.split("/")[:-1])))[:2]
+    def _closest(self, origin: str, candidates: Sequence[str]) -> list[str]:
+        folders = set(origin.split("/")[:-1])
+        nearest = sorted(candidates, key=lambda path: len(folders.symmetric_difference(path.split("/")[:-1])))
+        return list(islice((path for path in nearest if path != origin and not self._is_noise(path)), 2))

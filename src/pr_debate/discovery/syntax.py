@@ -44,6 +44,10 @@ class Outline:
         """The definitions that hold a line, outermost first."""
         return self._around.get(line, ())
 
+    def function(self, line: int) -> Definition | None:
+        """The outermost function that holds a line."""
+        return next((each for each in self.around(line) if each.kind == "function"), None)
+
     def whole(self, line: int, most_lines: int) -> Definition | None:
         """What to show for a line: its outermost function that is short enough, or else such a type."""
         short = [each for each in self.around(line) if each.end - each.start < most_lines]
@@ -100,7 +104,7 @@ _TOKEN = re.compile(r"\w+|\S")
 _DECORATORS = ("@", "#[", "template")
 
 _LARGEST_SOURCE = 1_000_000  # a tree takes some forty times the memory of its text
-_PARSE_SECONDS = 5  # recovering from errors can take quadratic time
+_PARSE_SECONDS = 5  # of the processor, whatever its load; recovering from errors can take quadratic time
 _DEEPEST = 40  # nodes
 SHORT_FUNCTION = 80  # lines; it is shown whole, so what it nests does not matter
 
@@ -128,11 +132,11 @@ def _language(grammar: Grammar) -> Language:
 
 def _parse(grammar: Grammar, source: bytes) -> Node | None:
     parser = Parser(_language(grammar))
-    deadline = time.monotonic() + _PARSE_SECONDS
+    deadline = time.thread_time() + _PARSE_SECONDS
     try:
         tree = parser.parse(
             lambda offset, _: source[offset : offset + 16_384],
-            progress_callback=lambda *_: time.monotonic() > deadline,
+            progress_callback=lambda *_: time.thread_time() > deadline,
         )
     except ValueError:
         return None

@@ -1,20 +1,25 @@
 """A seat's read-only tools. They see the two snapshots of a change and nothing else."""
 
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import accumulate
 from typing import Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
 from pr_debate.change.search import scope
-from pr_debate.change.types import Change, Side
-from pr_debate.discovery import paths
-from pr_debate.discovery.view import GAP, clip, view_of
+from pr_debate.change.types import Change, Line, Side
+from pr_debate.discovery import paths, syntax
+from pr_debate.discovery.view import GAP, Lines, clip, render, view_of
 from pr_debate.models.base import Tool
 from pr_debate.redact import redact
 
-_READ_LINES = 250
+_READ_LINES = 600
+_READ_CHARS = 30_000
+_REST_OF_FUNCTION = 80  # lines
+_CONTEXT_LINES = (6, 3, 2, 1, 0)  # around each match: the most that fits
 _HITS = 60
 _HITS_PER_FILE = 12
 _ENTRIES = 200
@@ -66,16 +71,18 @@ TOOLS = (
     _tool(
         "read_lines",
         _ReadLines,
-        f"Reads up to {_READ_LINES} numbered lines of a file. Use it to open a lead, or to see a caller, a "
-        "guard or a definition before you rely on it. `+` marks a line that the change added and `-` one "
+        f"Reads up to {_READ_LINES} numbered lines of a file, and on to the end of a function that is "
+        "nearly read. Use it to open a lead, or to see a caller, a guard or a definition before you rely on "
+        "it. `+` marks a line that the change added and `-` one "
         "that it removed. What you read can be cited: quote the text after the `|`.",
     ),
     _tool(
         "search",
         _Search,
-        f"Finds up to {_HITS} lines of the repository that contain a pattern, each with its path and line "
-        "number. Use it to find who calls a function, where a name is defined, or whether a check exists "
-        "elsewhere. It is case-sensitive and matches within one line.",
+        f"Finds up to {_HITS} lines of the repository that contain a pattern, with the numbered lines around "
+        "them. Use it to find who calls a function, where a name is defined, or whether a check exists "
+        "elsewhere. It is case-sensitive and matches within one line. Vendored, generated and ignored files "
+        "are not searched, though `read_lines` opens them.",
     ),
     _tool(
         "list_files",
@@ -118,6 +125,8 @@ def _read_lines(change: Change, path: str, start: int, end: int, side: Side) -> 
         return f"{found} is empty at the {side}."
     if start > min(end, len(lines)):
         raise ValueError(f"`{found}` has lines 1 to {len(lines)}. Ask for a range within them.")
+    if function := syntax.outline(found, lines).function(end):
+        end = function.end if function.end - end <= _REST_OF_FUNCTION else end
     file = view.files.get(found if side == "head" else view.renamed_to(found) or found)
     mark = "+" if side == "head" else "-"
     marked = file.lines(mark) if file and change.source.kind != "files" else []
@@ -131,7 +140,7 @@ def _read_lines(change: Change, path: str, start: int, end: int, side: Side) -> 
             continue
         out.append(f"{number}{mark if number in changed else ' '}|{clip(text, _OUTPUT_CHARS // 6)}")
         size, shown = size + len(out[-1]) + 1, shown + 1
-        if shown > _READ_LINES or size > _OUTPUT_CHARS:
+        if shown > _READ_LINES or size > _READ_CHARS:
             out[-1] = f"[Cut here. Read on from line {number}.]"
             break
     return "\n".join(out)
@@ -143,20 +152,29 @@ def _search(change: Change, pattern: str, regex: bool, under: str, side: Side) -
     view, under = view_of(change), scope(under.strip().lstrip("/"))
     per_file = _HITS if under in change.side(side).paths() else _HITS_PER_FILE
     hits = change.side(side).search(
-        [pattern], regex=regex, under=under, limit=_HITS + 1, per_file=per_file + 1
+        [pattern], regex=regex, under=under, limit=_HITS + 1, per_file=per_file + 1, skip=view.is_noise
     )
-    counts: Counter[str] = Counter()
-    out = []
-    for hit in hits:
-        counts[hit.path] += 1
-        lines = view.lines(side, hit.path) or ()
-        if counts[hit.path] > per_file:
-            out.append(f"[Cut: {hit.path} has more matches.]")
-        elif hit.line <= len(lines):
-            out.append(f"{hit.path}:{hit.line} |{clip((lines[hit.line - 1] or '').strip(), 240)}")
-    if not out:
+    if not hits:
         return f"No line at the {side} matches" + (f" under `{under}`." if under else ".")
-    return _bounded(out, _HITS, "Narrow the pattern or `under`.")
+    by_file: dict[str, list[int]] = {}
+    for hit in hits[:_HITS]:
+        by_file.setdefault(hit.path, []).append(hit.line)
+    for context in _CONTEXT_LINES:
+        out = []
+        for path, numbers in by_file.items():
+            out += _matches(path, view.lines(side, path) or (), numbers[:per_file], context)
+            if len(numbers) > per_file:
+                out.append(f"[Cut: {path} has more matches.]")
+        if sum(len(line) + 1 for line in out) <= _OUTPUT_CHARS:
+            break
+    return _bounded(out, len(hits) > _HITS, "Narrow the pattern or `under`.")
+
+
+def _matches(path: str, lines: Lines, numbers: Sequence[int], context: int) -> list[str]:
+    near = sorted({n for number in numbers for n in range(max(1, number - context), number + context + 1)})
+    rows = [Line(" ", None, n, text) for n in near if n <= len(lines) and (text := lines[n - 1]) is not None]
+    heading = f"{path}, matching at {', '.join(map(str, numbers))}:"
+    return [heading, *render(rows, range(len(rows)), 240).split("\n")]
 
 
 def _list_files(change: Change, under: str, side: Side) -> str:
@@ -172,18 +190,13 @@ def _list_files(change: Change, under: str, side: Side) -> str:
     files = files or [path for path in change.side(side).paths() if fnmatchcase(path, glob)]
     if not files:
         return f"No file at the {side}" + (f" is under `{under}`." if under else ".")
-    return redact(_bounded(files, _ENTRIES, "Narrow `under`."))
+    return redact(_bounded(files[:_ENTRIES], len(files) > _ENTRIES, "Narrow `under`."))
 
 
-def _bounded(lines: Iterable[str], most: int, advice: str) -> str:
-    out: list[str] = []
-    size = 0
-    for line in lines:
-        size += len(line) + 1
-        if len(out) == most or size > _OUTPUT_CHARS:
-            return "\n".join([*out, f"[Cut: there are more. {advice}]"])
-        out.append(line)
-    return "\n".join(out)
+def _bounded(lines: Sequence[str], more: bool, advice: str) -> str:
+    fitting = bisect_right(list(accumulate(len(line) + 1 for line in lines)), _OUTPUT_CHARS)
+    notice = [f"[Cut: there are more. {advice}]"] if more or fitting < len(lines) else []
+    return "\n".join([*lines[:fitting], *notice])
 
 
 _RUN: Mapping[str, tuple[type[_Arguments], Callable[..., str]]] = {

@@ -46,6 +46,7 @@ class Discovery(Record):
     parts: tuple[Part, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # whole sentences on what a reader should know, shown in every report
+    gaps: tuple[str, ...] = ()  # evidence that should be there and is not, so the review is `incomplete`
 
 
 class Citation(Record):

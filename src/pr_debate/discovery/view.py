@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from weakref import WeakKeyDictionary
 
 from pr_debate.change.diff.series import histories, squash
+from pr_debate.change.select import machine_made
 from pr_debate.change.types import Change, FileDiff, Line, Side
 from pr_debate.redact import redact
 
@@ -32,6 +33,7 @@ class View:
         self._audit = change.source.kind == "files"
         self._base, self._head = change.base, change.head
         self.lines = lru_cache(_CACHED_FILES)(self._masked)
+        self.left_out = cache(change.left_out)
 
     def base_path(self, path: str) -> str:
         file = self.files.get(path)
@@ -39,6 +41,14 @@ class View:
 
     def renamed_to(self, path: str) -> str | None:
         return next((file.path for file in self._sources.get(path, ()) if file.status == "renamed"), None)
+
+    def is_noise(self, path: str) -> bool:
+        """Whether a search should pass over a file, by its path or by what it holds."""
+        if self.left_out(path):
+            return True
+        lines = (self._base if path in self.files else self._head).lines(path) or ()
+        bundled = path.endswith(("js", ".css")) and sum(len(x or "") for x in lines) > len(lines) * LINE_CHARS
+        return bundled or bool(machine_made(lines))
 
     def before(self, path: str) -> Lines | None:
         """The base version of a file, by its name at the head."""

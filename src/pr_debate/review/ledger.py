@@ -53,7 +53,7 @@ class Ledger(Record):
     small: bool = False
     waiting: bool = False
     log: Stored | None = None  # of the debate that it came from
-    resumable: bool = True  # False if that debate only inherited the gaps, so it cannot close them
+    resumable: bool = True  # False if that debate began with the gaps, so it cannot close them
 
 
 def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
@@ -81,7 +81,8 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         unread=tuple(file.path for file in outcome.skipped if file.gap),
         small=state.small,
         waiting=outcome.wait is not None,
-        resumable=outcome.wait is not None or not state.started.carried.gaps,
+        resumable=outcome.wait is not None
+        or not (state.started.carried.gaps or state.started.discovery.gaps),
     )
 
 

@@ -225,4 +225,4 @@ def _one_part(found: Discovery, room: int, *, required: bool) -> Discovery:
         leads=fitting[0].leads,
     )
     skipped = (*found.skipped, *(Skipped(path=path, reason=reason, gap=required) for path in left))
-    return Discovery(evidence=evidence, parts=(whole,), skipped=skipped, notes=found.notes)
+    return Discovery(evidence=evidence, parts=(whole,), skipped=skipped, notes=found.notes, gaps=found.gaps)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pr_debate.change import load
 from pr_debate.change.git.repository import Repository
+from pr_debate.change.select import confine
 from pr_debate.change.types import Change
 from pr_debate.debate.engine import people
 from pr_debate.debate.engine.budget import Budget
@@ -157,10 +158,11 @@ class Runner:
         return self._pool
 
     def _finish(self, debate: Debate, change: Change) -> Result:
+        visible = confine(change, debate.state.started.settings, self._team.attributes)
         state = debate.state
         if not self.stopping and (pool := self._connect(state)):
             parallel = any(profile_of(seat.model).parallel for seat in state.seats.values() if seat.model)
-            debate.run(change, pool, self._team.settings.concurrency if parallel else 1)
+            debate.run(visible, pool, self._team.settings.concurrency if parallel else 1)
         outcome, step = conclude(state), schedule(state)
         if not (step.busy or step.wait or state.started.carried.gaps):
             for question in list(state.standing.values()):

@@ -1,10 +1,10 @@
 """A snapshot for a diff that comes without its repository: it knows only the lines that the diff shows."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from pr_debate.change import limits, search
+from pr_debate.change import search
 from pr_debate.change.diff.patch import LineMap
 from pr_debate.change.types import FileDiff, Hit
 
@@ -61,6 +61,7 @@ class ShownSnapshot:
         under: str = "",
         limit: int = 200,
         per_file: int | None = None,
+        skip: Callable[[str], bool] | None = None,
     ) -> list[Hit]:
         expression = search.alternation(patterns, regex=regex)
         if words:
@@ -70,7 +71,7 @@ class ShownSnapshot:
             for path in self._under(search.scope(under))
             for number, text in sorted(self._known[path].items())
         ]
-        return search.first(_matching(expression, lines), limit, per_file)
+        return search.first(_matching(expression, lines, search.seconds(regex)), limit, per_file, skip)
 
     def _under(self, under: str) -> list[str]:
         # Looser than git's globs, as `*` crosses folders, but fnmatch cannot be made to backtrack for ever.
@@ -83,10 +84,10 @@ class ShownSnapshot:
         ]
 
 
-def _matching(expression: str, lines: Sequence[Hit]) -> Iterator[Hit]:
+def _matching(expression: str, lines: Sequence[Hit], seconds: float) -> Iterator[Hit]:
     import regex  # unlike `re`, it can be interrupted
 
-    deadline = time.monotonic() + limits.SEARCH_SECONDS
+    deadline = time.monotonic() + seconds
     try:
         find = regex.compile(expression).search
         yield from (line for line in lines if find(line.text, timeout=max(0, deadline - time.monotonic())))

@@ -1,10 +1,10 @@
 """The files of a git tree. A path is only ever a key into the tree's listing, so none can lead out of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import IO
 
-from pr_debate.change import limits, search
+from pr_debate.change import search
 from pr_debate.change.git.process import GitError, GitTimeoutError
 from pr_debate.change.git.store import ObjectStore
 from pr_debate.change.types import SUBMODULE, Hit
@@ -53,14 +53,15 @@ class GitSnapshot:
         under: str = "",
         limit: int = 200,
         per_file: int | None = None,
+        skip: Callable[[str], bool] | None = None,
     ) -> list[Hit]:
         expression = search.alternation(patterns, regex=regex)
         where = _pathspecs(search.scope(under))
 
         def grep(*matching: str) -> list[Hit]:
             command = ("grep", "-I", "-n", "-z", *matching, self.tree, "--", *where)
-            with self._store.git.stream(*command, ok=(0, 1), seconds=limits.SEARCH_SECONDS) as output:
-                return search.first(_hits(output), limit, per_file)
+            with self._store.git.stream(*command, ok=(0, 1), seconds=search.seconds(regex)) as output:
+                return search.first(_hits(output), limit, per_file, skip)
 
         try:
             try:
