@@ -31,6 +31,7 @@ PROJECT = {
 CHANGE = {USERS: PROJECT[USERS].replace(SAFE, UNSAFE)}
 
 _KINDS = {
+    "plan": "experiment",
     "findings": "findings", "duplicates": "merge", "prefers": "speech", "intervention": "moderation",
     "mitigation": "ruling", "statement": "decision", "overview": "summary", "proposition": "question",
     "options": "options", "notes": "notes", "status": "recheck",
@@ -204,6 +205,7 @@ def _shown_injection(call):
 DEFAULTS = {
     "findings": _shown_injection,
     "merge": {"duplicates": []},
+    "experiment": {"plan": "It would need a server.", "experiment": None},
     "challenge": challenge(),
     "defence": defence(),
     "ruling": ruling(),

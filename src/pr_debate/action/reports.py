@@ -121,9 +121,10 @@ class Reports:
             return posixpath.normpath(posixpath.join(self.folder, *names))
 
         files = {
-            place(directory.name, file.name): file.read_text(encoding="utf-8")
+            place(directory.name, file.relative_to(directory).as_posix()): file.read_text(encoding="utf-8")
             for directory in directories
-            for file in sorted(directory.glob("*"))
+            for file in sorted(directory.rglob("*"))
+            if file.is_file()
         }
         stored, gate = Stored(commit="", directory=place(directories[0].name)), self._carried
         if ledger and not gate:

@@ -73,8 +73,11 @@ def parser() -> ArgumentParser:
     resume = command("resume", "debates:resume", "Continue a debate from its log.", _json, _repo, _limits)
     _instruction(resume)
     render = command("render", "debates:render", "Write a debate's documents again from its log.", _json)
-    for sub in (resume, render):
+    summary = "Run a finding's test on the work tree. Exits with 0 if it passes, and 1 if it still fails."
+    reproduce = command("reproduce", "reproduce:reproduce", summary, _json, _repo, _sandbox)
+    for sub in (resume, render, reproduce):
         sub.add_argument("directory", metavar="DIR", help="a <timestamp>_debate directory")
+    reproduce.add_argument("finding", metavar="FINDING", type=readable, help="its id, such as F1")
 
     command("formats", "project:formats", "List the formats, a team's own included.", _json, _repo)
     init = command("init", "project:init", "Write a workflow and a settings file.", _repo)

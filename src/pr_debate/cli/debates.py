@@ -4,15 +4,14 @@ import os
 import sys
 from argparse import Namespace
 from contextlib import ExitStack
-from pathlib import Path
 
 from pr_debate.change.diff.parse import describe
 from pr_debate.change.git.repository import Repository
 from pr_debate.cli import interview
 from pr_debate.cli.output import Progress, Screen, from_here, print_json, print_result
-from pr_debate.cli.subject import open_subject, request_of
+from pr_debate.cli.subject import open_subject, report_directory, request_of
 from pr_debate.debate.engine.estimate import estimate
-from pr_debate.debate.engine.log import LOG_NAME, Log
+from pr_debate.debate.engine.log import Log
 from pr_debate.debate.engine.people import Instruction, Misheard
 from pr_debate.debate.engine.state import State, fold
 from pr_debate.errors import UsageError
@@ -77,7 +76,7 @@ def inspect(args: Namespace) -> int:
 
 
 def resume(args: Namespace) -> int:
-    request, directory, progress = request_of(args), _directory(args.directory), Progress()
+    request, directory, progress = request_of(args), report_directory(args.directory), Progress()
     started = fold(Log(directory).read()).started
     if args.note and not args.action:
         raise UsageError("--note goes with --continue, --synthesize or --conclude. Add one.")
@@ -98,15 +97,8 @@ def resume(args: Namespace) -> int:
 
 def render(args: Namespace) -> int:
     """Its exit code says whether the documents were written, not what they say."""
-    print_result(running.render(_directory(args.directory)), as_json=args.json)
+    print_result(running.render(report_directory(args.directory)), as_json=args.json)
     return 0
-
-
-def _directory(name: str) -> Path:
-    path = Path(name)
-    path = path.parent if path.name == LOG_NAME else path
-    # Linked debates lie beside it, and `.` has no parent to look in.
-    return path.resolve() if path.name in ("", "..") else path
 
 
 def _runner(team: Team, progress: Progress) -> Runner:

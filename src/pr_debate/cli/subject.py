@@ -12,6 +12,7 @@ from pathlib import Path
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.limits import read_limited
 from pr_debate.cli.arguments import readable, settings_in
+from pr_debate.debate.engine.log import LOG_NAME
 from pr_debate.errors import UsageError
 from pr_debate.review.plan import Job
 from pr_debate.review.request import ReviewRequest, TopicFile, local_job
@@ -56,6 +57,13 @@ def open_subject(request: ReviewRequest, *, posting: bool = False) -> Iterator[S
         with request.repository() as repo:
             job = local_job(request, repo)
             yield Subject(job, repo, request.report_folder(repo, job.team))
+
+
+def report_directory(name: str) -> Path:
+    path = Path(name)
+    path = path.parent if path.name == LOG_NAME else path
+    # Linked debates lie beside it, and `.` has no parent to look in.
+    return path.resolve() if path.name in ("", "..") else path
 
 
 def _file(topic: str) -> Path | None:

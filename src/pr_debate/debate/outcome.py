@@ -93,7 +93,7 @@ def conclude(state: State) -> Outcome:
         reviewed=reviewed,
         skipped=skipped,
         caveats=_caveats(state),
-        notes=(*state.started.discovery.notes, *(_failure(f) for f in _failures(state, optional=True))),
+        notes=_notes(state),
         wait=wait,
         review=next((link for link in reversed(state.links.values()) if not link.standing), None),
     )
@@ -161,7 +161,7 @@ def _count(number: int, noun: str) -> str:
 
 
 def _failures(state: State, *, optional: bool) -> list[Failed]:
-    return [f for key, f in state.failures.items() if state.seats[key.seat].optional == optional]
+    return [f for key, f in state.failures.items() if state.is_optional(key) == optional]
 
 
 def _failure(*failures: Failed) -> str:
@@ -174,12 +174,26 @@ def _failure(*failures: Failed) -> str:
     return f"No answer from {seats}{on}: {failures[0].cause}"
 
 
+def _by_cause(failures: list[Failed]) -> list[str]:
+    causes = sorted({failure.cause for failure in failures})
+    return [_failure(*(failure for failure in failures if failure.cause == cause)) for cause in causes]
+
+
+def _notes(state: State) -> tuple[str, ...]:
+    notes = [*state.started.discovery.notes]
+    if state.sandbox_failure:
+        notes.append(
+            f"The sandbox could not be used, so the review went on by reading. {state.sandbox_failure}"
+        )
+    failures = [
+        failure for failure in _failures(state, optional=True) if failure.cause != state.sandbox_failure
+    ]
+    return (*notes, *_by_cause(failures))
+
+
 def _gaps(state: State, step: Step, wait: Wait | None) -> tuple[str, ...]:
-    by_cause: dict[str, list[Failed]] = {}
-    for failure in _failures(state, optional=False):
-        by_cause.setdefault(failure.cause, []).append(failure)
     gaps = [*state.started.carried.gaps, *state.started.discovery.gaps]
-    gaps += [_failure(*by_cause[cause]) for cause in sorted(by_cause)]
+    gaps += _by_cause(_failures(state, optional=False))
     if needed := sum(failure.needs_usd for failure in _failures(state, optional=False)):
         rest = math.ceil(needed * 10) / 10
         anew = math.ceil((rest + state.usage.cost_usd) * 10) / 10

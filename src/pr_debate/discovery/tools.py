@@ -58,17 +58,8 @@ class _ListFiles(_Arguments):
     )
 
 
-def _tool(name: str, arguments: type[_Arguments], description: str) -> Tool:
-    fields = {
-        key: {word: field[word] for word in ("type", "enum", "description") if word in field}
-        for key, field in arguments.model_json_schema()["properties"].items()
-    }
-    schema = {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
-    return Tool(name, description, schema)
-
-
 TOOLS = (
-    _tool(
+    Tool.taking(
         "read_lines",
         _ReadLines,
         f"Reads up to {_READ_LINES} numbered lines of a file, and on to the end of a function that is "
@@ -76,7 +67,7 @@ TOOLS = (
         "it. `+` marks a line that the change added and `-` one "
         "that it removed. What you read can be cited: quote the text after the `|`.",
     ),
-    _tool(
+    Tool.taking(
         "search",
         _Search,
         f"Finds up to {_HITS} lines of the repository that contain a pattern, with the numbered lines around "
@@ -84,7 +75,7 @@ TOOLS = (
         "elsewhere. It is case-sensitive and matches within one line. Vendored, generated and ignored files "
         "are not searched, though `read_lines` opens them.",
     ),
-    _tool(
+    Tool.taking(
         "list_files",
         _ListFiles,
         f"Lists files. Where there are more than {_ENTRIES}, it lists the folders instead, each with its "

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
+from pydantic import BaseModel
+
 from pr_debate.errors import DebateError
 from pr_debate.record import Record
 from pr_debate.settings import Price
@@ -59,6 +61,20 @@ class Tool:
     name: str
     description: str
     parameters: Mapping[str, Any]  # a closed JSON Schema object with every property required
+
+    @classmethod
+    def taking(cls, name: str, arguments: type[BaseModel], description: str) -> "Tool":
+        fields = {
+            key: {word: field[word] for word in ("type", "enum", "description") if word in field}
+            for key, field in arguments.model_json_schema()["properties"].items()
+        }
+        schema = {
+            "type": "object",
+            "properties": fields,
+            "required": [*fields],
+            "additionalProperties": False,
+        }
+        return cls(name, description, schema)
 
 
 @dataclass(frozen=True)

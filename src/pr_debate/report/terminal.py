@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pr_debate.debate.engine.estimate import Estimate
-from pr_debate.debate.engine.events import Docketed, Event, Failed, Key, Started, Turn
+from pr_debate.debate.engine.events import Docketed, Event, Failed, Key, Retested, Started, Turn
 from pr_debate.debate.engine.log import LOG_NAME
 from pr_debate.debate.engine.people import ruling_form
 from pr_debate.debate.engine.state import State
@@ -110,6 +110,7 @@ def _finding(finding: Finding) -> Iterator[RenderableType]:
         "Failing case": finding.trigger,
         "Consequence": finding.consequence,
         "Objection": "" if finding.conceded and not finding.appeal else finding.objection,
+        "Test": f"{finding.proof.reason} {finding.proof.note}" if finding.proof else "",
         "Ruling": finding.reasoning,
         "Fix": finding.mitigation,
     }
@@ -176,6 +177,13 @@ def _next(outcome: Outcome, directory: str) -> tuple[str, list[str]]:
     state = outcome.state
     # Resuming cannot mend the other gaps, such as a file that was too large to read.
     unfinished = state.failures or outcome.status != "completed" or outcome.standing or state.settings.review
+    tested = next(
+        (finding for finding in outcome.findings if finding.is_open and finding.is_reproduced), None
+    )
+    if tested and not outcome.gaps:
+        return "To run a test on your work tree", [
+            f"pr-debate reproduce {shlex.quote(directory)} {tested.id}"
+        ]
     return "To finish, repeating no finished turn", [resume] if outcome.gaps and unfinished else []
 
 
@@ -240,7 +248,9 @@ def progress_line(state: State, event: Event) -> Text | None:
             found = wording.count(len(state.evidence), "exhibit")
             return _text(f"Mode {state.format.name}, because {event.mode_reason}: {seats}; {found}.", "dim")
         case Turn(what=str(what)):
-            if event.key.order:
+            if event.proof:
+                what += f" ({event.proof.outcome.replace('_', ' ')})"
+            if event.key.order and event.answer.judges:
                 what += " (sides swapped)"
             if event.challenge:
                 what += " (no verified evidence)"
@@ -249,6 +259,8 @@ def progress_line(state: State, event: Event) -> Text | None:
             return _text(f"{_who(state, event.key)}: {event.key.phase} done", "dim")
         case Failed():
             return _text(f"{_who(state, event.key)} gave no answer: {event.cause}", "yellow")
+        case Retested():
+            return _text(f"The test of {event.finding}: {event.proof.reason}", "dim")
         case Docketed():
             return _text("Docketed " + "; ".join(f"{f.id}: {f.title}" for f in event.findings), "dim")
     return None

@@ -38,7 +38,8 @@ def tally(findings: Iterable[Finding]) -> str:
 def grade(finding: Finding) -> str:
     """Such as `major regression`, or `minor slip, disputed`."""
     words = f"{finding.severity} {finding.kind}" if finding.kind else finding.severity
-    return f"{words}, disputed" if finding.status == "disputed" else words
+    marks = {"reproduced": finding.is_reproduced, "disputed": finding.status == "disputed"}
+    return ", ".join((words, *(mark for mark, applies in marks.items() if applies)))
 
 
 def choice(state: State, decision: Decision) -> str:

@@ -24,9 +24,10 @@ from pr_debate.debate.prompting.profiles import profile_of
 from pr_debate.errors import DebateError
 from pr_debate.models import lineup, prices
 from pr_debate.models.base import Model
-from pr_debate.report import documents
+from pr_debate.report import documents, proofs
 from pr_debate.review.plan import Job, plan, touched
 from pr_debate.review.team import Team
+from pr_debate.sandbox.lab import Lab
 from pr_debate.settings import Settings
 
 
@@ -44,8 +45,13 @@ class Result:
 def render(directory: Path) -> Result:
     """Writes a debate's documents again from its log."""
     outcome = conclude(fold(Log(directory).read()))
-    _write(directory, documents.render(outcome))
+    _write(directory, documents.render(outcome) | proofs.files(outcome.findings))
     return Result(outcome, directory)
+
+
+def open_lab(team: Team, settings: Settings, change: Change, environ: Mapping[str, str]) -> Lab:
+    """It starts nothing until something is run."""
+    return Lab(settings, environ, change, team.default or change.base)
 
 
 def _beside(log: Log, name: str) -> Log:
@@ -55,6 +61,7 @@ def _beside(log: Log, name: str) -> Log:
 def _write(directory: Path, files: Mapping[str, str]) -> None:
     try:
         for name, text in files.items():
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
             (directory / name).write_text(text, encoding="utf-8", errors="replace", newline="\n")
     except OSError as error:
         raise DebateError(
@@ -162,7 +169,8 @@ class Runner:
         state = debate.state
         if not self.stopping and (pool := self._connect(state)):
             parallel = any(profile_of(seat.model).parallel for seat in state.seats.values() if seat.model)
-            debate.run(visible, pool, self._team.settings.concurrency if parallel else 1)
+            with open_lab(self._team, state.settings, visible, self._environ) as lab:
+                debate.run(visible, pool, lab, self._team.settings.concurrency if parallel else 1)
         outcome, step = conclude(state), schedule(state)
         if not (step.busy or step.wait or state.started.carried.gaps):
             for question in list(state.standing.values()):
@@ -171,11 +179,11 @@ class Runner:
             if (
                 owes_review(state)
                 and not self.stopping
-                and all(state.seats[key.seat].optional for key in state.failures)
+                and all(state.is_optional(key) for key in state.failures)
             ):
                 self._review_decision(debate, outcome)
             outcome = conclude(state)
-        _write(debate.log.directory, documents.render(outcome))
+        _write(debate.log.directory, documents.render(outcome) | proofs.files(outcome.findings))
         return Result(outcome, debate.log.directory)
 
     def _put_question(self, debate: Debate, change: Change, question: Standing) -> None:
@@ -234,5 +242,16 @@ class Runner:
         debate.append(link(child.log.directory.name, done).model_copy(update=update))
 
     def _team_for(self, state: State, mode: str) -> Team:
-        kept = state.settings.model_dump(include={"both_orders", "effort", "block_on", "guidance", "ignore"})
+        kept = state.settings.model_dump(
+            include={
+                "both_orders",
+                "effort",
+                "block_on",
+                "guidance",
+                "ignore",
+                "sandbox",
+                "sandbox_image",
+                "sandbox_setup",
+            }
+        )
         return replace(self._team, settings=Settings.model_validate(kept | {"mode": mode, "web": False}))

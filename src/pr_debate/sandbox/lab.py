@@ -83,6 +83,11 @@ class Lab:
         self._slots.release(self._cores)
 
     @property
+    def failure(self) -> str | None:
+        """Why nothing can run, once the engine or the set-up has failed."""
+        return self._failure
+
+    @property
     def description(self) -> str:
         """What a seat needs to know to write a command."""
         settings, limits = self._settings, self._limits

@@ -14,6 +14,7 @@ from pr_debate.debate.phases.base import Answer, SpeechType
 from pr_debate.discovery.types import Citation, Discovery, Evidence
 from pr_debate.models.base import Usage
 from pr_debate.record import Record
+from pr_debate.sandbox.experiment import Proof
 from pr_debate.settings import Settings
 
 VERSION = 1
@@ -105,6 +106,7 @@ class Turn(Line):
     citations: tuple[Citation, ...] = ()  # the answer's quotations, in order, checked
     challenge: str | None = None  # set on an argument that has no verified evidence
     evidence: tuple[Evidence, ...] = ()  # exhibits that it adds; the fold numbers them
+    proof: Proof | None = None  # of the experiment that it entered
     model: str  # `PROVIDER:NAME`, or `human:NAME`
     usage: Usage = Usage()
 
@@ -136,6 +138,21 @@ class Docketed(Line):
     part: str
     claims: tuple[str, ...]
     findings: tuple[Finding, ...]
+
+
+class Retested(Line):
+    """After a push, a finding's stored experiment has run again."""
+
+    event: Literal["retested"] = "retested"
+    finding: str
+    proof: Proof
+
+
+class SandboxFailed(Line):
+    """The engine or the set-up has failed, so this invocation goes on by reading."""
+
+    event: Literal["sandbox_failed"] = "sandbox_failed"
+    cause: str
 
 
 class Directed(Line):
@@ -171,4 +188,4 @@ class Ended(Line):
     interrupted: str | None = None
 
 
-Event = Started | Turn | Failed | Docketed | Directed | Linked | Resumed | Ended
+Event = Started | Turn | Failed | Docketed | Retested | SandboxFailed | Directed | Linked | Resumed | Ended

@@ -7,12 +7,15 @@ from collections.abc import Callable, Sequence
 
 from pr_debate.change.types import Change
 from pr_debate.debate.engine.caller import Caller, ModelPool
-from pr_debate.debate.engine.events import Ended, Event, Resumed
+from pr_debate.debate.engine.events import Ended, Event, Resumed, Retested, SandboxFailed
 from pr_debate.debate.engine.log import Log
 from pr_debate.debate.engine.schedule import Task, batches, schedule
 from pr_debate.debate.engine.state import State
+from pr_debate.debate.engine.toolbox import Toolbox
 from pr_debate.debate.engine.turn import Speaker, failed
+from pr_debate.debate.phases.experiment import Attempt
 from pr_debate.debate.prompting.briefing import Prompter
+from pr_debate.sandbox.lab import Lab
 
 _GRACE_SECONDS = 2.0  # for a call that outlives its timeout, as when a server keeps sending spaces
 
@@ -35,13 +38,14 @@ class Debate:
         self.state.apply(stored)
         self._observe(self.state, stored)
 
-    def run(self, change: Change, pool: ModelPool, concurrency: int) -> None:
+    def run(self, change: Change, pool: ModelPool, lab: Lab, concurrency: int) -> None:
         """Runs until the debate is done, waits for a person, or is interrupted."""
         began, interrupted = time.monotonic(), None
         if self.state.failures or self.state.interrupted:
             self.append(Resumed())
         try:
-            self._loop(Prompter(self.state, change), pool, concurrency)
+            self._retest(Toolbox(change, lab, lambda: pool.budget.seconds_left(Attempt.share)))
+            self._loop(Prompter(self.state, change, lab.description), pool, lab, concurrency)
         except KeyboardInterrupt as signal:
             interrupted = f"stopped by {str(signal) or 'Ctrl-C'}"
             pool.stopping.set()
@@ -50,10 +54,26 @@ class Debate:
             raise
         self.append(Ended(seconds=round(time.monotonic() - began, 2), interrupted=interrupted))
 
-    def _loop(self, prompter: Prompter, pool: ModelPool, concurrency: int) -> None:
+    def _retest(self, toolbox: Toolbox) -> None:
+        """After a push, runs again each test that reproduced an open finding."""
+        for finding in list(self.state.findings.values()):
+            due = (
+                finding.entry == "recheck" and finding.is_reproduced and finding.id not in self.state.retests
+            )
+            if (
+                due
+                and self.state.can_test
+                and finding.proof
+                and (proof := toolbox.rerun(finding.proof.experiment))
+            ):
+                self.append(Retested(finding=finding.id, proof=proof))
+
+    def _loop(self, prompter: Prompter, pool: ModelPool, lab: Lab, concurrency: int) -> None:
         results: _Results = queue.SimpleQueue()
         running: dict[Caller, Sequence[Task]] = {}
         while True:
+            if lab.failure and not self.state.sandbox_failure:
+                self.append(SandboxFailed(cause=lab.failure))
             step = schedule(self.state)
             if step.record:
                 self.append(step.record)
@@ -66,7 +86,8 @@ class Debate:
                 caller = _caller(pool, batch[0])
                 running[caller] = batch
                 # A daemon thread, so that a call which hangs cannot keep the process alive.
-                work = (Speaker(batch, prompter.frozen(), caller), caller, results)
+                toolbox = Toolbox(prompter.change, lab, caller.seconds_left)
+                work = (Speaker(batch, prompter.frozen(), caller, toolbox), caller, results)
                 threading.Thread(target=_speak, args=work, daemon=True).start()
             if not running:
                 return

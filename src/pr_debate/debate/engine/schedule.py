@@ -15,7 +15,7 @@ from pr_debate.debate.engine import rounds
 from pr_debate.debate.engine.events import Docketed, Key, Linked, Turn
 from pr_debate.debate.engine.state import State
 from pr_debate.debate.findings import docket, hearing
-from pr_debate.debate.findings.finding import Finding
+from pr_debate.debate.findings.finding import Finding, gravity
 from pr_debate.debate.formats.casting import Seat
 from pr_debate.debate.formats.format import APPEAL, APPEAL_RULING, EXPLORATION, RECHECK, RESEARCH, Phase
 from pr_debate.debate.phases.base import TOPIC
@@ -97,7 +97,7 @@ class _Walk:
             for together in self._dockets():
                 self._docket(together, all(read))
             # What was found is judged before more is sought, so a spent budget leaves the least unheard.
-            self.step.tasks.sort(key=lambda task: task.seat.duty != "judge")
+            self.step.tasks.sort(key=self._urgency)
             self.step.tasks += sorted(reading, key=lambda task: not task.phase.kind.clerical)
             self._close()
         people = tuple(task for task in self.step.tasks if task.seat.model is None)
@@ -105,6 +105,15 @@ class _Walk:
             self.step.tasks = [task for task in self.step.tasks if task.seat.model]
             self.step.wait = self.step.wait or Wait("ruling", tasks=people)
         return self.step
+
+    def _urgency(self, task: Task) -> tuple[bool, bool, int]:
+        """The judge goes first and experiments last, the gravest of those first."""
+        tests = task.phase.kind.runs_code
+        return (
+            task.seat.duty != "judge",
+            tests,
+            -gravity(self.state.findings[task.key.subject].severity) if tests else 0,
+        )
 
     def _speak(
         self,
@@ -129,7 +138,9 @@ class _Walk:
                     heard.append(turn)
                 elif key not in self.state.failures:
                     together = phase.order == "together"
-                    seen = () if phase.sees == "nothing" else before if together else tuple(heard)
+                    # A seat sees its own earlier attempts, but a judge's two orders do not see each other.
+                    seen = before if together and not phase.kind.runs_code else tuple(heard)
+                    seen = () if phase.sees == "nothing" else seen
                     shared = together and sum(other.model == seat.model for other in seats) > 1
                     self.step.tasks.append(Task(key, phase, seat, seen, shared, findings))
                     settled = False
@@ -253,7 +264,7 @@ class _Walk:
     def _finding(self, finding: Finding, all_read: bool) -> None:
         heard: list[Turn] = []
         if finding.entry == "recheck" and all_read:
-            self._speak(RECHECK, 1, finding.id, heard)
+            self._argue([RECHECK], 1, finding, heard)
         elif finding.entry == "appeal" and self._argue([APPEAL], 1, finding, heard):
             self._speak(APPEAL_RULING, 1, finding.id, heard)
         elif finding.entry == "hearing" and self._may_pass(1):
@@ -282,11 +293,14 @@ class _Walk:
     def _argue(self, phases: Sequence[Phase], number: int, finding: Finding, heard: list[Turn]) -> bool:
         """A failed turn stops the lane: no finding is judged on half a hearing."""
         for phase in phases:
-            if phase.when == "contested" and not hearing.wants_reply(heard):
+            if not (
+                hearing.calls_for(phase.when, heard) and phase.kind.is_due_on(self.state, finding, heard)
+            ):
                 continue
             if not self._speak(phase, number, finding.id, heard):
                 return False
-            if any((key.subject, key.phase) == (finding.id, phase.name) for key in self.state.failures):
+            failed = any((key.subject, key.phase) == (finding.id, phase.name) for key in self.state.failures)
+            if failed and not phase.kind.optional:
                 return False
         return True
 

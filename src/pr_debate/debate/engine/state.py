@@ -14,6 +14,8 @@ from pr_debate.debate.engine.events import (
     Key,
     Linked,
     Resumed,
+    Retested,
+    SandboxFailed,
     Started,
     Turn,
 )
@@ -27,6 +29,7 @@ from pr_debate.debate.prompting import templates
 from pr_debate.debate.prompting.profiles import profile_of
 from pr_debate.errors import UsageError
 from pr_debate.models.base import Usage
+from pr_debate.sandbox.experiment import Proof
 
 A = TypeVar("A", bound=Answer)
 
@@ -37,6 +40,7 @@ class State:
         self.format = started.format
         self.settings = started.settings
         self.seats = {seat.name: seat for seat in started.cast}
+        self.profile = profile_of(*(seat.model for seat in started.cast))
         self.phases = {phase.name: phase for phase in (*PROCEDURE, *started.format.phases)}
         self.parts = {part.id: part for part in started.discovery.parts}
         self.evidence = {item.id: item for item in started.discovery.evidence}
@@ -45,6 +49,8 @@ class State:
         self.failures: dict[Key, Failed] = {}  # of the latest invocation
         self.findings = {finding.id: finding for finding in started.carried.findings}  # as docketed
         self.dockets: list[Docketed] = []
+        self.retests: dict[str, Proof] = {}
+        self.sandbox_failure: str | None = None  # of the latest invocation
         self.directions: dict[int, Directed] = {}
         self.standing = {question.id: question for question in started.standing}
         self.links: dict[str, Linked] = {}
@@ -70,6 +76,10 @@ class State:
                 self.dockets.append(event)
                 self.findings |= {finding.id: finding for finding in event.findings}
                 self._require(_numbered("F", self.findings))
+            case Retested():
+                self.retests[event.finding] = event.proof
+            case SandboxFailed():
+                self.sandbox_failure = event.cause
             case Directed():
                 self.directions[event.round] = event
             case Linked():
@@ -79,7 +89,7 @@ class State:
                 if event.standing:
                     self.standing[event.standing.id] = event.standing
             case Resumed():
-                self.failures, self.interrupted = {}, None
+                self.failures, self.interrupted, self.sandbox_failure = {}, None, None
             case Ended():
                 self.seconds += event.seconds
                 self.interrupted = event.interrupted
@@ -168,10 +178,9 @@ class State:
 
     def batch(self, phase: Phase) -> int:
         """The most findings in one turn. Small models and a prompt written for one finding take one."""
-        profile = profile_of(*(seat.model for seat in self.seats.values()))
         return (
             phase.batch
-            if profile.batches and templates.takes_docket(phase.template, self.started.prompts)
+            if self.profile.batches and templates.takes_docket(phase.template, self.started.prompts)
             else 1
         )
 
@@ -204,6 +213,15 @@ class State:
     @property
     def is_change(self) -> bool:
         return self.started.source.kind in ("commits", "work-tree", "diff")
+
+    @property
+    def can_test(self) -> bool:
+        wanted = self.settings.sandbox != "none" and self.is_change
+        return wanted and self.profile.explores and not self.sandbox_failure
+
+    def is_optional(self, key: Key) -> bool:
+        """Whether the verdict stands if this turn fails."""
+        return self.seats[key.seat].optional or self.phases[key.phase].kind.optional
 
     @property
     def small(self) -> bool:

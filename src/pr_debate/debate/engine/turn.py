@@ -8,15 +8,16 @@ from pr_debate.debate.engine.caller import Caller
 from pr_debate.debate.engine.events import Failed, Turn
 from pr_debate.debate.engine.schedule import Task
 from pr_debate.debate.engine.state import State
+from pr_debate.debate.engine.toolbox import Toolbox
 from pr_debate.debate.fencing import fence
-from pr_debate.debate.phases.base import ACCOUNT, TOPIC, Answer, Checked, Quote
+from pr_debate.debate.phases.base import TOPIC, Answer, Checked, Quote
 from pr_debate.debate.prompting.briefing import Prompter
 from pr_debate.debate.prompting.schema import Unusable
 from pr_debate.discovery.citations import check
-from pr_debate.discovery.tools import run_tool
 from pr_debate.discovery.types import Citation, Evidence
 from pr_debate.errors import DebateError
 from pr_debate.models.base import ModelError, Reply, ToolCall, Usage, WebSource
+from pr_debate.sandbox.experiment import Proof
 
 ATTEMPTS = 3
 TOOL_STEPS = 8
@@ -31,17 +32,19 @@ class _Refused(Exception):
 class Speaker:
     """Runs on its own thread, over a state that no longer changes."""
 
-    def __init__(self, batch: Sequence[Task], prompter: Prompter, caller: Caller) -> None:
+    def __init__(self, batch: Sequence[Task], prompter: Prompter, caller: Caller, toolbox: Toolbox) -> None:
         self._tasks = {task.key.subject: task for task in batch}
         self._batch, self._prompter, self._caller = batch, prompter, caller
         self._state, self._change, self._kind = prompter.state, prompter.change, batch[0].phase.kind
-        self._steps = 0
+        self._toolbox, self._steps = toolbox, 0
         self._sources: list[WebSource] = []
         self._citations: dict[Quote, Citation] = {}
 
     def speak(self) -> Sequence[Turn | Failed]:
         """A finding that the answer leaves out gets no event, so it is scheduled again."""
         try:
+            if self._kind.runs_code:
+                self._toolbox.require_sandbox()
             answers = self._speak_past_refusals()
         except DebateError as error:
             return failed(self._batch, error, self._caller.usage)
@@ -53,9 +56,10 @@ class Speaker:
         if fault := answer.fault(checked):
             claims = tuple(answer.claims(task.seat.name, checked.citations))
             return Failed(key=task.key, cause=fault, claims=claims)
-        return record(
-            self._state, task, answer, str(self._caller.spec), checked.citations, answer.exhibits(checked)
-        )
+        experiment = answer.to_run()
+        proof = self._toolbox.prove(experiment) if experiment else None
+        model, exhibits = str(self._caller.spec), answer.exhibits(checked)
+        return record(self._state, task, answer, model, checked.citations, exhibits, proof)
 
     def _speak_past_refusals(self) -> dict[str, Answer]:
         """Each try is a fresh conversation. The second goes to a substitute, if there is one."""
@@ -152,8 +156,8 @@ class Speaker:
         if self._briefing.request.schema is None:
             return {TOPIC: self._kind.model_validate({"notes": reply.text})}
         answers = self._briefing.shape.read(reply.text)
-        for answer in answers.values():
-            if misfit := answer.misfit(self._state):
+        for subject, answer in answers.items():
+            if misfit := answer.misfit(self._state, subject):
                 raise Unusable(misfit)
         return answers
 
@@ -176,19 +180,21 @@ class Speaker:
                 self._caller.say("You have used all your tool steps. Answer with what you have.")
 
     def _run_tool(self, call: ToolCall) -> str:
-        return fence(self._state.started.id, run_tool(self._change, call.name, call.arguments), "tool")
+        offered = [tool.name for tool in self._briefing.request.tools]
+        if call.name not in offered:
+            return f"There is no such tool. Use one of: {', '.join(offered)}."
+        return fence(self._state.started.id, self._toolbox.serve(call), "tool")
 
     def _check(self, quotes: Sequence[Quote]) -> list[Citation]:
         state = self._state
         evidence = list(state.evidence.values())
         if state.question != state.started.topic:  # seats are shown the restatement as the topic
             evidence.append(Evidence(id=TOPIC, kind="topic", path=TOPIC, text=state.question))
-        if self._kind.cites_account and not self._batch[0].seat.blind:
-            evidence.append(
-                Evidence(id=ACCOUNT, kind="document", path=ACCOUNT, text=state.started.description)
-            )
+        evidence += self._briefing.citable
         for quote in set(quotes) - self._citations.keys():
-            self._citations[quote] = check(quote.path, quote.quote, quote.line, self._change, evidence)
+            self._citations[quote] = check(
+                quote.path, quote.quote, quote.line, self._change, evidence, side=quote.side
+            )
         return [self._citations[quote] for quote in quotes]
 
     def _checked(self, task: Task, answer: Answer) -> Checked:
@@ -210,10 +216,13 @@ def record(
     model: str,
     citations: Sequence[Citation] = (),
     evidence: Sequence[Evidence] = (),
+    proof: Proof | None = None,
 ) -> Turn:
     """An answer, a model's or a person's, as a line of the log."""
     spoken = answer.spoken()
-    unsourced = answer.argues and not any(citation.verified for citation in citations)
+    unsourced = answer.argues and not (
+        any(citation.verified for citation in citations) or (proof and proof.runs)
+    )
     return Turn.model_validate(
         {
             "key": task.key,
@@ -228,6 +237,7 @@ def record(
             "citations": citations,
             "challenge": UNSOURCED if unsourced else None,
             "evidence": evidence,
+            "proof": proof,
             "model": model,
         }
     )

@@ -4,6 +4,7 @@ from typing import Literal, get_args
 
 from pr_debate.discovery.types import Citation
 from pr_debate.record import Record
+from pr_debate.sandbox.experiment import Proof
 from pr_debate.settings import Severity
 
 Category = Literal["correctness", "security", "contracts", "other"]
@@ -52,6 +53,7 @@ class Finding(Record):
     suggestion: str = ""  # replaces exactly the accused lines
     confidence: float | None = None
     basis: tuple[Citation, ...] = ()  # other code cited in its hearing and ruling
+    proof: Proof | None = None  # its last experiment, with only the run that tells most
     appeal: Plea | None = None
     dismissal: Plea | None = None  # outlives a new hearing, as advice to the judge
 
@@ -70,6 +72,10 @@ class Finding(Record):
     @property
     def number(self) -> int:
         return int(self.id[1:])
+
+    @property
+    def is_reproduced(self) -> bool:
+        return self.proof is not None and self.proof.outcome == "reproduced"
 
     @property
     def is_mistake(self) -> bool:

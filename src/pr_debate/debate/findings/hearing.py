@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pr_debate.debate.findings.finding import Finding
+from pr_debate.settings import Severity
 
 if TYPE_CHECKING:
     from pr_debate.debate.engine.events import Turn
@@ -16,6 +17,19 @@ def contested(finding: Finding, turns: Sequence["Turn"]) -> bool:
 
 def wants_reply(turns: Sequence["Turn"]) -> bool:
     return bool(turns) and turns[-1].answer.wants_reply()
+
+
+def worth_testing(finding: Finding, turns: Sequence["Turn"], bar: Severity) -> bool:
+    """Whether it could block or is contested, and its author still holds to it."""
+    withdrawn = any(turn.answer.withdraws() for turn in turns)
+    return not withdrawn and (finding.reaches(bar) or contested(finding, turns))
+
+
+def calls_for(when: str, turns: Sequence["Turn"]) -> bool:
+    """Whether a phase's condition holds after these turns."""
+    if when == "tested":
+        return any(turn.proof and turn.proof.runs for turn in turns)
+    return when != "contested" or wants_reply(turns)
 
 
 def adds_evidence(finding: Finding, turns: Sequence["Turn"]) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, get_args
 from pr_debate.debate.findings.finding import Finding, Plea, Status, gravity
 from pr_debate.discovery.types import Citation
 from pr_debate.errors import DebateError
+from pr_debate.sandbox.experiment import Proof
 
 _ANY = get_args(Status)
 _OPEN = ("confirmed", "disputed")
@@ -57,6 +58,7 @@ def joined(lead: Finding, duplicates: Sequence[Finding]) -> Finding:
         category="security" if any(each.category == "security" for each in everyone) else lead.category,
         found_by=tuple(dict.fromkeys(seat for each in everyone for seat in each.found_by)),
         citations=tuple(cited.values()),
+        proof=next((each.proof for each in everyone if each.is_reproduced), lead.proof),
         also=tuple(title for title in titles if title.casefold() != lead.title.casefold()),
     )
 
@@ -82,6 +84,12 @@ def seconded(finding: Finding, seats: Iterable[str]) -> Finding:
 
 def challenged(finding: Finding, objection: str, *, conceded: bool) -> Finding:
     return _changed(finding, _UNHEARD, objection=objection, conceded=conceded)
+
+
+def tested(finding: Finding, proof: Proof) -> Finding:
+    """The log has every run. The finding, which the ledger carries, keeps the last at the head."""
+    at_head = tuple(run for run in proof.runs if run.tree == "head")
+    return _changed(finding, _UNHEARD, proof=proof.model_copy(update={"runs": at_head[-1:]}))
 
 
 def ruled(finding: Finding, cited: Iterable[Citation], **ruling: Any) -> Finding:

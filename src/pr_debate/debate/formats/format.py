@@ -57,7 +57,7 @@ class Phase(Table):
     order: Literal["together", "in-turn", "divergent-first"] = "together"
     sees: Literal["debate", "nothing"] = "debate"
     repeat: bool = False
-    when: Literal["always", "contested", "no-options", "majority", "synthesis"] = "always"
+    when: Literal["always", "contested", "tested", "no-options", "majority", "synthesis"] = "always"
     batch: int = Field(1, ge=1, le=40)  # the most findings in one turn
     both_orders: bool = False
     exhibit: bool = False  # its speeches can be quoted as evidence
@@ -198,6 +198,8 @@ def _phase_problem(phase: Phase, roles: Sequence[str]) -> tuple[str, str] | None
         return "when", f"`{phase.when}` suits only {' or '.join(suited)}"
     if phase.batch > 1 and phase.kind.stage != "finding":
         return "batch", f"`{phase.returns}` is not about findings, so it has no batch; remove this key"
+    if phase.batch > 1 and phase.kind.runs_code:
+        return "batch", "each experiment is a turn of its own; remove this key"
     if phase.batch > 1 and "refuter" in phase.speakers:
         return "batch", "each finding has its own `refuter`; give the phase a role, as `critic` does"
     if phase.repeat and not phase.kind.repeats:

@@ -17,8 +17,10 @@ from pr_debate.debate.findings.finding import Finding
 from pr_debate.discovery.types import Citation, Evidence
 from pr_debate.models.base import WebSource
 from pr_debate.record import Record
+from pr_debate.sandbox.experiment import Experiment
 
 if TYPE_CHECKING:
+    from pr_debate.debate.engine.events import Turn
     from pr_debate.debate.engine.schedule import Task
     from pr_debate.debate.engine.state import State
     from pr_debate.debate.formats.format import Phase
@@ -95,6 +97,8 @@ class Answer(Record):
     conditions: ClassVar[tuple[str, ...]] = ()  # what `when` may be, beside `always`
     repeats: ClassVar[bool] = False  # whether a format may hold it more than once
     share: ClassVar[float] = 0.85  # how far into the budget and the deadline it may go
+    optional: ClassVar[bool] = False  # the verdict stands if it fails
+    runs_code: ClassVar[bool] = False  # it is of no use without the sandbox
     clerical: ClassVar[bool] = False  # it gets no evidence and no tool
     web_searches: ClassVar[int] = 0  # with any, it answers in prose: a search allows no schema
     argues: ClassVar[bool] = False  # it carries no weight without a verified quotation
@@ -117,13 +121,17 @@ class Answer(Record):
         return True
 
     @classmethod
+    def is_due_on(cls, state: State, finding: Finding, heard: Sequence[Turn]) -> bool:
+        return True
+
+    @classmethod
     def ends_debate(cls, state: State) -> bool:
         """Whether nothing can follow, now that it has been held."""
         return False
 
     @classmethod
     def orders(cls, state: State, phase: Phase, subject: str) -> int:
-        """1, or 2 if it is held again with the sides swapped."""
+        """How often each speaker takes it, such as twice for a judge who sees the sides swapped."""
         return 1
 
     @classmethod
@@ -143,7 +151,7 @@ class Answer(Record):
         """What its template gets beyond the usual."""
         return {}
 
-    def misfit(self, state: State) -> str | None:
+    def misfit(self, state: State, subject: str) -> str | None:
         """What is wrong beyond the schema, in words for the model."""
         return None
 
@@ -164,6 +172,9 @@ class Answer(Record):
         """What it adds to the numbered evidence."""
         return []
 
+    def to_run(self) -> Experiment | None:
+        return None
+
     def claims(self, seat: str, citations: Sequence[Citation]) -> list[Finding]:
         return []
 
@@ -174,6 +185,9 @@ class Answer(Record):
 
     def objects(self) -> bool:
         """Whether it contests a finding."""
+        return False
+
+    def withdraws(self) -> bool:
         return False
 
     def wants_reply(self) -> bool:

@@ -26,7 +26,7 @@ _HEADLINES = {
 class Challenge(Answer):
     stage = "finding"
     speakers = ("role", "refuter")
-    conditions = ("contested",)
+    conditions = ("contested", "tested")
     repeats = True
     argues = True
     sees_change = True

@@ -20,8 +20,11 @@ class Defence(Answer):
     assumptions: Assumptions = ()
     position: Literal["maintain", "narrow", "withdraw"]
 
+    def withdraws(self) -> bool:
+        return self.position == "withdraw"
+
     def wants_reply(self) -> bool:
-        return self.position != "withdraw"
+        return not self.withdraws()
 
     def spoken(self) -> Spoken:
         what = f"{self.position.capitalize()}s the finding"

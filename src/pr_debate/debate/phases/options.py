@@ -33,7 +33,7 @@ class Proposed(Answer):
     def ends_debate(cls, state: "State") -> bool:
         return not state.options
 
-    def misfit(self, state: "State") -> str | None:
+    def misfit(self, state: "State", subject: str) -> str | None:
         least, most = state.option_bounds
         return None if least <= len(self.options) <= most else f"give from {least} to {most} distinct options"
 

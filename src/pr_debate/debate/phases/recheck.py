@@ -1,5 +1,6 @@
 """After a push, the judge says whether an open finding is fixed."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.phases.base import Answer, Checked, Quotes, Spoken, Text
 
 if TYPE_CHECKING:
+    from pr_debate.debate.engine.events import Turn
     from pr_debate.debate.engine.state import State
 
 
@@ -22,6 +24,12 @@ class Recheck(Answer):
     citations: Quotes
     reasoning: Text = Field(description="Whether the failing case still fails, in a few sentences.")
     status: Literal["open", "fixed"]
+
+    @classmethod
+    def is_due_on(cls, state: "State", finding: Finding, heard: Sequence["Turn"]) -> bool:
+        """While its test still fails it stays open, and no model is asked."""
+        retest = state.retests.get(finding.id)
+        return not (retest and retest.outcome == "reproduced")
 
     def fault(self, turn: Checked) -> str | None:
         return turn.invention(clears=self.status == "fixed")

@@ -36,6 +36,11 @@ class Ruling(Answer):
     kind: Literal["ruling"] = "ruling"
     citations: Quotes = ()
     reasoning: Text = Field(description="What is true, and why any objection holds or fails.")
+    despite_test: str = Field(
+        "",
+        description="Only to reject a `reproduced` finding or call it pre-existing: the fault of its test, "
+        "or what shows that the behaviour is intended.",
+    )
     status: Literal["confirmed", "disputed", "rejected"]
     defect: Kind | None = Field(
         None, description="How it relates to the change. `pre-existing`: no worse for it. Null if rejected."
@@ -58,7 +63,22 @@ class Ruling(Answer):
         unasked = [] if state.is_change else ["defect"]
         if state.batch(task.phase) == 1:
             unasked += ["same_as", "rank"]
+        if not any(state.resolve(finding).is_reproduced for finding in task.findings):
+            unasked.append("despite_test")
         return dict.fromkeys(unasked, ())
+
+    def misfit(self, state: "State", subject: str) -> str | None:
+        if (
+            self.clears
+            and not self.despite_test.strip()
+            and state.resolve(state.findings[subject]).is_reproduced
+        ):
+            return f"{subject} was reproduced, so let it stand or give your ground in `despite_test`"
+        return None
+
+    @property
+    def clears(self) -> bool:
+        return self.status == "rejected" or self.defect == "pre-existing"
 
     @classmethod
     def orders(cls, state: "State", phase: "Phase", subject: str) -> int:
@@ -73,7 +93,7 @@ class Ruling(Answer):
         return self.status != "rejected" and would_block(self.severity, self.defect, bar)
 
     def fault(self, turn: Checked) -> str | None:
-        return turn.invention(clears=self.status == "rejected")
+        return turn.invention(clears=self.clears)
 
     @classmethod
     def settle(cls, state: "State", finding: Finding) -> Finding:
@@ -88,6 +108,7 @@ class Ruling(Answer):
             "kind": ruling.defect or finding.kind,
             "rank": rank,
         }
+        ruled_as["reasoning"] = f"{ruling.reasoning} {ruling.despite_test}".strip()
         return transitions.ruled(finding, cited, **ruled_as | dict(ruling.correction or ()))
 
     @classmethod

@@ -18,6 +18,7 @@ from pr_debate.debate.phases.base import (
     Text,
 )
 from pr_debate.discovery.types import Evidence
+from pr_debate.sandbox.experiment import Experiment
 
 if TYPE_CHECKING:
     from pr_debate.debate.engine.schedule import Task
@@ -32,6 +33,7 @@ class Speech(Answer):
     argues = True
 
     kind: Literal["speech"] = "speech"
+    experiment: Experiment | None = Field(None, description="A test for code to run, or null.")
     to: tuple[str, ...] = Field((), description="The seats that you answer. Empty if you have heard nobody.")
     citations: Quotes
     argument: Text = Field(description="Your speech, at most 200 words.")
@@ -45,7 +47,9 @@ class Speech(Answer):
 
     @classmethod
     def choices(cls, state: "State", task: "Task") -> dict[str, Sequence[str]]:
-        return {"to": [seat.name for seat in state.debaters], "prefers": (*state.preferences, UNDECIDED)}
+        seats = [seat.name for seat in state.debaters]
+        untested = {} if state.can_test and state.format.yes_no else {"experiment": ()}
+        return {"to": seats, "prefers": (*state.preferences, UNDECIDED), **untested}
 
     @classmethod
     def variables(cls, state: "State", task: "Task") -> dict[str, Any]:
@@ -66,6 +70,9 @@ class Speech(Answer):
         if not phase.exhibit or turn.state.started.gates:
             return []
         return [Evidence(id="", kind="document", path=phase.name, text=cap(self.argument), why=why)]
+
+    def to_run(self) -> Experiment | None:
+        return self.experiment
 
     def spoken(self) -> Spoken:
         return Spoken(self.type, self.point, self.reason, self.argument)

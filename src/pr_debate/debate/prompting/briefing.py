@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 from pr_debate.change.patterns import matches
 from pr_debate.change.types import Change
 from pr_debate.debate.fencing import cap
+from pr_debate.debate.findings import hearing
 from pr_debate.debate.findings.finding import Finding
-from pr_debate.debate.phases.base import TOPIC
-from pr_debate.debate.prompting import exhibits, templates
+from pr_debate.debate.phases.base import ACCOUNT, TOPIC
+from pr_debate.debate.prompting import exhibits, proofs, templates
 from pr_debate.debate.prompting.profiles import Profile, profile_of
 from pr_debate.debate.prompting.schema import Shape
 from pr_debate.discovery.tools import TOOLS
 from pr_debate.discovery.types import Citation, Evidence
 from pr_debate.errors import DebateError
 from pr_debate.models.base import Request
+from pr_debate.sandbox.tool import RUN
 
 if TYPE_CHECKING:
     from pr_debate.debate.engine.events import Turn
@@ -54,12 +56,14 @@ class Case:
 class Briefing:
     request: Request
     shape: Shape
+    citable: Sequence[Evidence]  # what this turn may quote beyond the code and the numbered evidence
 
 
 class Prompter:
-    def __init__(self, state: State, change: Change) -> None:
-        self.state, self.change = state, change
-        self._sandbox = templates.environment(state.started.prompts, state.started.id)
+    def __init__(self, state: State, change: Change, sandbox: str = "") -> None:
+        """`sandbox` tells a seat what is inside it."""
+        self.state, self.change, self._about_sandbox = state, change, sandbox
+        self._jinja = templates.environment(state.started.prompts, state.started.id)
         self._names = templates.names(state.started.prompts)
 
     def frozen(self) -> Prompter:
@@ -75,8 +79,11 @@ class Prompter:
         informed = profile.explores and not (lean or kind.clerical)
         tools = informed and self.change.has_repository
         evidence, leads = self._exhibits(batch, profile, lean)
+        tests = [] if kind.clerical else proofs.of_batch(self.state, batch)
+        evidence, runs = (*evidence, *tests), tools and self._may_run(batch)
         context = self._context(batch, evidence, informed and bool(evidence))
         context |= {"tools": tools, "leads": leads if profile.explores else ()}
+        context |= {"sandbox": self._about_sandbox if runs else "", "tested": bool(tests), "attempts_left": 0}
         context |= kind.variables(self.state, task)
         shape = profile.shape(self.state, batch, evidence)
 
@@ -88,15 +95,26 @@ class Prompter:
             prefix=render("evidence.j2", "evidence.j2"),
             prompt=profile.heading(task) + render(task.phase.template, f"{kind.name()}.j2"),
             schema=None if kind.web_searches else shape.schema(),
-            tools=TOOLS if tools else (),
+            tools=(*(TOOLS if tools else ()), *([RUN] if runs else [])),
             web_searches=kind.web_searches,
         )
-        return Briefing(request, shape)
+        account = Evidence(id="", kind="document", path=ACCOUNT, text=context["description"])
+        return Briefing(request, shape, [*tests, account] if kind.cites_account and account.text else tests)
+
+    def _may_run(self, batch: Sequence[Task]) -> bool:
+        """Only where an experiment is due anyway, since the first command pays for the set-up."""
+        state = self.state
+        if not state.can_test or batch[0].seat.duty != "debater":
+            return False
+        if batch[0].key.subject == TOPIC:
+            return state.format.yes_no
+        heard = ((state.findings[t.key.subject], t.seen) for t in batch if t.key.subject in state.findings)
+        return any(hearing.worth_testing(finding, seen, state.settings.block_on) for finding, seen in heard)
 
     def _render(self, names: Sequence[str], context: dict[str, Any]) -> str:
         name = next((name for name in names if name in self._names), names[-1])
         try:
-            return self._sandbox.get_template(name).render(context).strip()
+            return self._jinja.get_template(name).render(context).strip()
         except Exception as error:  # a team's template can raise anything
             raise DebateError(f"the prompt `{name}` failed ({error}). Mend the template.") from error
 

@@ -28,7 +28,8 @@ VARIABLES = frozenset({
     "tag", "tools", "yes_no", "is_change", "is_code", "topic", "framing", "options", "focus", "guidelines",
     "guidance", "description", "dependencies", "evidence", "leads", "seat", "holds", "peers", "phase",
     "round", "rounds", "swapped", "debate", "redirect", "directions", "finding", "findings", "dismissals",
-    "sections", "count", "docket", "agreed", "today", "elsewhere",
+    "sections", "count", "docket", "agreed", "today", "elsewhere", "sandbox", "tested",
+    "attempts_left",
 })  # fmt: skip
 
 

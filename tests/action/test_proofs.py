@@ -1,0 +1,29 @@
+"""A reproduced finding on a pull request, from its comment to its fix."""
+
+from tests.report.rendered import Page
+from tests.sandbox.test_debate import TEST, attempt, pytestmark  # noqa: F401
+from tests.standins.seats import PROJECT, SAFE, USERS, Seats, recheck, ruling
+
+
+def test_the_test_is_shown_kept_and_run_again_after_each_push(hub, models, direct_git):
+    hub.configure('sandbox = "bubblewrap"')
+    models.respond = Seats(experiment=attempt(), ruling=ruling(suggestion=SAFE))
+
+    hub.changed()
+
+    (comment,) = (thread["body"] for thread in hub.threads)
+    assert "major regression, reproduced" in hub.summary
+    assert "The test passes with this suggestion." in comment
+    shown = "\n".join(Page(comment).codes)
+    assert TEST in shown
+    assert "a stranger got a record @ann" in shown
+    assert any(path.endswith("/tests/F1/tests/injection.py") for path in hub.reports)
+
+    unmended = hub.push({"README.md": "# The shop\n"})
+    assert (unmended.findings, unmended.prompts("recheck")) == ({"F1": "confirmed"}, [])
+
+    models.respond = Seats(recheck=recheck("open"))
+    doubted = hub.push({USERS: PROJECT[USERS] + "# Bound again.\n"})
+    (prompt,) = doubted.prompts("recheck")
+    assert "not_reproduced" in prompt
+    assert doubted.findings == {"F1": "confirmed"}  # a passing test closes nothing by itself

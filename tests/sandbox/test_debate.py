@@ -1,0 +1,204 @@
+"""Experiments in a review, through the command line, in real bubblewrap."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.standins.models import HttpError, UseTool
+from tests.standins.seats import (
+    PROJECT,
+    SAFE,
+    UNSAFE,
+    USERS,
+    Seats,
+    calls_for,
+    challenge,
+    claim,
+    defence,
+    fields_of,
+    found_by,
+    kind_of,
+    quote,
+    ruling,
+    seat_of,
+    speech,
+)
+
+pytestmark = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
+
+TEST = """import sqlite3, sys
+from app.users import find_user
+
+db = sqlite3.connect(":memory:")
+db.row_factory = sqlite3.Row
+db.executescript("CREATE TABLE users (name); INSERT INTO users VALUES ('ann')")
+if find_user(db, sys.argv[1]):
+    sys.exit("a stranger got " + "a record @ann")
+"""
+EXPERIMENT = {
+    "files": [{"path": "tests/injection.py", "text": TEST}],
+    "control": "python3 tests/injection.py bob",
+    "trigger": "python3 tests/injection.py \"' OR '1'='1\"",
+    "symptom": "a stranger got a record",
+    "fix": [{"path": USERS, "old": UNSAFE, "new": SAFE}],
+}
+
+
+def attempt(**changes):
+    return {"plan": "Looks up a name that closes the quote.", "experiment": EXPERIMENT | changes}
+
+
+WEAK, BROKEN = attempt(trigger=EXPERIMENT["control"]), attempt(control="false")
+GIVES_UP = {"plan": "The result is right.", "experiment": None}
+
+
+@pytest.fixture
+def review(cli, shop):
+    return lambda *options: cli("review", "--base", "main", "--json", "--sandbox", "bubblewrap", *options)
+
+
+def outcomes(ran):
+    return [turn["proof"]["outcome"] for turn in ran.spoken if "proof" in turn]
+
+
+def test_a_finding_is_proved_after_a_mend_and_the_author_can_run_the_test(review, cli, shop, models):
+    models.respond = Seats(experiment=[BROKEN, attempt()], ruling=ruling(suggestion=SAFE))
+
+    ran = review()
+
+    (finding,) = ran.json["findings"]
+    assert outcomes(ran) == ["inconclusive", "reproduced"]
+    assert (finding["proof"]["outcome"], finding["proof"]["experiment"]) == ("reproduced", EXPERIMENT)
+    assert "The control fails" in calls_for(models, "experiment")[1].text
+    for call in (calls_for(models, "challenge")[-1], *calls_for(models, "ruling")):
+        assert TEST in call.text
+        assert "a stranger got a record @ann" in call.text
+    assert ran.document("tests/F1/tests/injection.py") == TEST
+    assert "with which the test passes" in ran.document("decisions.md")
+
+    failing = cli("reproduce", ran.directory, "f1")
+    assert (failing.code, "a stranger got a record" in failing.out) == (1, True)
+    shop.write({USERS: PROJECT[USERS]})
+    assert cli("reproduce", ran.directory, "F1").code == 0
+    unknown = cli("reproduce", ran.directory, "F2")
+    assert (unknown.code, "Name one that has: F1" in unknown.err) == (2, True)
+
+
+def test_without_a_sandbox_nothing_is_run_or_offered(cli, shop, models):
+    ran = cli("review", "--base", "main", "--json")
+
+    assert ran.json["findings"][0]["proof"] is None
+    assert not calls_for(models, "experiment")
+    assert not any("run" in call.tools for call in models.calls)
+
+
+@pytest.mark.parametrize(
+    ("severity", "position", "reply", "tested"),
+    [
+        ("minor", "stands", "maintain", 0),
+        ("minor", "unproven", "maintain", 1),
+        ("major", "refuted", "withdraw", 0),
+    ],
+)
+def test_only_what_could_block_or_is_contested_is_tested(review, models, severity, position, reply, tested):
+    said = {"challenge": challenge(position), "defence": defence(reply)}
+    models.respond = Seats(findings=found_by("security", claim(severity=severity)), **said)
+
+    review()
+
+    assert len(calls_for(models, "experiment")) == tested
+    assert len(calls_for(models, "challenge")) == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "results"),
+    [([WEAK, GIVES_UP], ["not_reproduced"]), ([BROKEN], ["inconclusive"] * 4), ([HttpError(400)], [])],
+)
+def test_no_outcome_clears_a_finding_and_a_test_is_mended_three_times_at_most(
+    review, models, script, results
+):
+    models.respond = Seats(experiment=script)
+
+    ran = review()
+
+    assert outcomes(ran) == results
+    assert (ran.json["verdict"], ran.json["gaps"]) == ("changes_requested", [])
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [
+        (ruling("rejected"), "incomplete"),
+        (ruling(kind="pre-existing"), "incomplete"),
+        (
+            ruling(
+                "rejected",
+                despite_test="No caller passes it.",
+                citations=[quote("sys.argv[1]", "test of F1")],
+            ),
+            "pass",
+        ),
+    ],
+)
+def test_a_reproduced_finding_is_cleared_only_on_a_stated_ground(review, models, answer, verdict):
+    models.respond = Seats(experiment=attempt(), ruling=answer)
+
+    assert review().json["verdict"] == verdict
+
+
+def test_a_failed_set_up_costs_no_call_and_the_review_goes_on_by_reading(review, shop, models):
+    shop.write({".debate/config.toml": 'sandbox-setup = "echo no such package; exit 7"'})
+
+    ran = review()
+
+    assert (ran.json["verdict"], ran.json["gaps"]) == ("changes_requested", [])
+    assert ["no such package" in note for note in ran.json["notes"] if "andbox" in note] == [True]
+    assert not calls_for(models, "experiment")
+
+
+def test_the_advocate_can_run_a_command_but_the_openings_and_the_judge_cannot(review, models):
+    command = UseTool("run", {"command": "grep -c 'name = ?' app/users.py", "side": "base"})
+    models.respond = Seats(challenge=[command, challenge()])
+
+    review()
+
+    assert "Exit code 0.\n1" in calls_for(models, "challenge")[1].tool_results[0]
+    assert {kind_of(call) for call in models.calls if "run" in call.tools} == {"challenge", "experiment"}
+
+
+def test_a_resume_runs_no_experiment_twice(review, cli, models):
+    models.respond = Seats(experiment=attempt(), ruling=[HttpError(400), ruling()])
+    first = review()
+    assert first.json["verdict"] == "incomplete"
+
+    ran = cli("resume", first.directory, "--json")
+
+    assert (ran.json["verdict"], outcomes(ran)) == ("changes_requested", ["reproduced"])
+    assert len(calls_for(models, "experiment")) == 1
+
+
+def test_either_side_of_a_question_may_enter_an_experiment(review, models):
+    def speak(call):
+        entered = EXPERIMENT if seat_of(call) == "con" and "Outcome," not in call.text else None
+        return speech("con", experiment=entered)
+
+    models.respond = Seats(speech=speak)
+
+    ran = review("-m", "pro-con")
+
+    assert outcomes(ran) == ["reproduced"]
+    assert all("experiment" in fields_of(call) for call in calls_for(models, "speech"))
+    assert all(
+        TEST in call.text for call in (*calls_for(models, "speech")[2:], *calls_for(models, "decision"))
+    )
+
+
+def test_an_edited_log_cannot_write_outside_its_report(review, cli, models):
+    models.respond = Seats(experiment=attempt())
+    directory = review().directory
+    log = directory / "debate-log.jsonl"
+    log.write_text(log.read_text().replace(json.dumps("tests/injection.py"), json.dumps("../../../out.py")))
+
+    assert cli("render", directory).code == 0
+    assert not list(directory.parent.rglob("out.py"))
