@@ -194,6 +194,13 @@ def test_a_name_that_a_package_passes_on_is_still_found(change_of):
     assert set(related(change)) == {"core/events.py"}
 
 
+def test_an_everyday_word_in_prose_is_no_mention(change_of):
+    code = "def copy(a):\n    pass\ndef net_price(a):\n    pass\n"
+    before = {"lib.py": code, "LICENSE": "a copy of\n", "a.md": "copy it\n", "b.md": "call net_price\n"}
+    part = discover(change_of(before, {"lib.py": code.replace("(a)", "(a, b)")}), part_chars=9000)
+    assert {item.path for item in (*part.evidence, *part.parts[0].leads)} == {"lib.py", "b.md"}
+
+
 def test_a_caller_of_a_namesake_is_no_caller(change_of):
     statement, call, definition = IMPORTS["py"]
     before = {"lib/events.py": definition, "ours.py": statement.format("lib") + call}

@@ -32,7 +32,9 @@ class Namesakes:
         if not family or family != syntax.family(origin):
             if name.tie is Tie.CALLED or not (self._is_telling(name) or name.tie is Tie.MOVED):
                 return 0
-            return (0.25 if paths.is_prose(path) else 0.8) * (1 if is_distinctive(name.word) else 0.5)
+            if paths.is_prose(path):  # there, an everyday word is just a word
+                return 0.25 if is_distinctive(name.word) else 0
+            return 0.8 if is_distinctive(name.word) else 0.4
         if name.tie is not Tie.CALLED:
             return self._uses(path, name, origin)
         if paths.is_test(path) and not paths.is_test(origin):

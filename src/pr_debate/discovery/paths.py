@@ -59,7 +59,14 @@ def is_test(path: str) -> bool:
 
 
 def is_prose(path: str) -> bool:
-    return path.lower().endswith(_PROSE)
+    return path.lower().endswith(_PROSE) or basename(path) in (
+        "LICENSE",
+        "LICENCE",
+        "COPYING",
+        "NOTICE",
+        "README",
+        "AUTHORS",
+    )
 
 
 def stem(path: str) -> str:
