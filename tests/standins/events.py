@@ -45,6 +45,19 @@ def issue_comment(server, comment, action="created"):
     return _event(server, "issue_comment", payload, comment["user"]["login"])
 
 
+def merge_group(server, number):
+    """The pull request joins the merge queue. The payload names it only in the ref."""
+    pull = server.items[number]
+    base = server.tip(pull.base_ref)
+    head = server.bare.write_commit(f"{pull.head_sha}^{{tree}}", [base], f"{pull.title} (#{number})")
+    ref = f"refs/heads/gh-readonly-queue/{pull.base_ref}/pr-{number}-{base}"
+    server.bare.git("update-ref", ref, head)
+    group = {"head_sha": head, "head_ref": ref, "base_sha": base, "base_ref": f"refs/heads/{pull.base_ref}"}
+    return _event(
+        server, "merge_group", {"action": "checks_requested", "merge_group": group}, "maintainer", ref
+    )
+
+
 def workflow_dispatch(server, inputs=None, *, branch=None, sender="maintainer"):
     ref = f"refs/heads/{branch or server.default_branch}"
     payload = {"inputs": inputs, "ref": ref, "workflow": ".github/workflows/debate.yml"}
@@ -77,6 +90,7 @@ class Run:
         self._summary.touch()
         payload.write_text(json.dumps(event.payload))
         pull = event.payload.get("pull_request")
+        server.start_suite(pull["head"]["sha"] if pull else event.sha)
         inputs = {"github-token": server.token, **(inputs or {})}
         self.env = {
             "CI": "true",

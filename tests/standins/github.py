@@ -26,7 +26,7 @@ from tests.standins.github_git import BareRepo
 from tests.standins.github_http import Handler
 
 BOT = "github-actions[bot]"
-SCOPES = ("checks", "contents", "issues", "pull-requests", "security-events")
+SCOPES = ("checks", "contents", "issues", "pull-requests", "security-events", "statuses")
 READ_ONLY = dict.fromkeys(SCOPES, "read")
 
 
@@ -68,9 +68,12 @@ class GitHubServer:
         self.items = {}
         self.editors = {}  # by comment id
         self.checks = []
+        self.suites = {}  # by commit: the id of the check suite of each workflow run, oldest first
+        self.statuses = []
         self.jobs = []  # the check runs that Actions itself makes
         self.sarif_uploads = []
         self.requests = []  # REST and GraphQL, not git
+        self.git_bytes = 0  # sent to those who fetch
         self.violations = []
 
         self.lock = threading.RLock()
@@ -162,6 +165,10 @@ class GitHubServer:
             pull.threads.append(thread | {"author": author, "commit_id": review["commit_id"], **comment})
         return review
 
+    def start_suite(self, commit):
+        """A workflow run starts on a commit. Its check suite replaces that of the workflow's last run."""
+        self.suites.setdefault(commit, []).append(self.next_id())
+
     def drop_run(self, number):
         """The head's job loses its place in the queue, which leaves a cancelled check run."""
         job = {"id": self.next_id(), "name": "Review", "head_sha": self.items[number].head_sha}
@@ -188,6 +195,18 @@ class GitHubServer:
     def check(self, commit):
         """The check run that counts on a commit: the newest, or None."""
         return next((check for check in reversed(self.checks) if check["head_sha"] == commit), None)
+
+    def status(self, commit):
+        """The newest commit status, or None."""
+        return next((status for status in reversed(self.statuses) if status["sha"] == commit), None)
+
+    def lets_merge(self, commit, required):
+        """Whether a ruleset that requires this name is met. A check in a replaced suite does not count."""
+        live = self.suites.get(commit, [None])[-1]
+        checks = [c for c in self.checks if (c["head_sha"], c["name"]) == (commit, required)]
+        results = [c["conclusion"] for c in checks if c["check_suite"]["id"] == live][-1:]
+        results += [s["state"] for s in self.statuses if (s["sha"], s["context"]) == (commit, required)][-1:]
+        return bool(results) and set(results) <= {"success", "neutral", "skipped"}
 
     def analyses(self):
         """Each uploaded run, oldest first, with its ref and its category: its id up to the last slash."""

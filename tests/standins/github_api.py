@@ -122,6 +122,8 @@ class Api:
         if not self.bare.resolve(f"{body['head_sha']}^{{commit}}"):
             raise Refusal(422, f"No commit found for SHA: {body['head_sha']}")
         check = {"id": self.server.next_id(), "external_id": "", "status": "queued", "conclusion": None}
+        # A workflow's token cannot choose the suite, and always gets the commit's first.
+        check["check_suite"] = {"id": self.server.suites.get(body["head_sha"], [None])[0]}
         self.server.checks.append(check)
         return 201, _update_check(check, body)
 
@@ -149,6 +151,19 @@ class Api:
         if filter == "latest":
             runs = list({run["name"]: run for run in runs}.values())
         return 200, {"total_count": len(runs), "check_runs": runs[::-1]}
+
+    def repos_create_commit_status(self, body, sha):
+        self.require("statuses", "write")
+        if not self.bare.resolve(f"{sha}^{{commit}}"):
+            raise Refusal(422, f"No commit found for SHA: {sha}")
+        if len(body.get("description") or "") > 140:
+            raise Refusal(422, "Validation Failed", "description is too long (maximum is 140 characters)")
+        self.server.statuses.append({"sha": sha, "description": None, "target_url": None, **body})
+        return 201, self.server.statuses[-1]
+
+    def repos_list_commit_statuses_for_ref(self, body, ref):
+        self.require("statuses", "read")
+        return 200, [status for status in reversed(self.server.statuses) if status["sha"] == ref]
 
     def code_scanning_upload_sarif(self, body):
         self.require("security-events", "write")

@@ -87,7 +87,11 @@ class Handler(BaseHTTPRequestHandler):
         match = re.fullmatch(rf"/{re.escape(self.github.repository)}(?:\.git)?(/.*)", self.url.path)
         if not match or (self.github.private and not self.github.permissions.get("contents")):
             return 404, {"Content-Type": "text/plain"}, b"Repository not found."
-        return self.github.bare.serve(self.command, match[1], self.url.query, self.headers, raw)
+        status, headers, content = self.github.bare.serve(
+            self.command, match[1], self.url.query, self.headers, raw
+        )
+        self.github.git_bytes += len(content)
+        return status, headers, content
 
     def serve_api(self, operation, parameters, body):
         try:
