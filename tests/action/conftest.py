@@ -112,6 +112,12 @@ class Hub:
         return check and (check["conclusion"] or check["status"])
 
     @property
+    def status(self):
+        """The state of the commit status on the head: None if there is none."""
+        status = self.github.status(self.pull.head_sha)
+        return status and status["state"]
+
+    @property
     def reports(self):
         return self.github.files("debate-reports")
 

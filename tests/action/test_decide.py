@@ -45,7 +45,7 @@ COMMAND = Comment.model_validate(comment_json())
 
 def state(seen=None, marks=("follows",), check=None, dropped=False, status="open"):
     fields = dict.fromkeys(marks, "True") | ({"seen": seen} if seen else {})
-    run = Check(title="", summary="", conclusion=check) if check else None
+    run = Check(title="Exempt" if check == "neutral" else "", summary="", conclusion=check) if check else None
     return PullState(pull(state=status), OwnPost(None, fields), {}, None, (COMMAND,), run, dropped)
 
 

@@ -70,7 +70,7 @@ def test_exemptions_pass_the_gate_and_drafts_do_not(hub):
     hub.github.update_pull(hub.number, draft=False)
     assert (hub.changed("ready_for_review").verdict, hub.conclusion) == ("changes_requested", "failure")
     hub.github.update_pull(hub.number, labels=("trivial",))
-    assert (hub.changed("labeled").verdict, hub.conclusion) == ("skipped", "neutral")
+    assert (hub.changed("labeled").verdict, hub.conclusion, hub.status) == ("skipped", "neutral", "success")
     hub.github.update_pull(hub.number, labels=())
     assert (hub.changed("unlabeled").calls, hub.conclusion) == ([], "failure")
     hub.github.update_pull(hub.number, author="robot")
@@ -84,7 +84,8 @@ def test_a_fork_is_skipped_until_a_maintainer_asks(hub):
     for job in (keyless, read_only):
         assert (job.code, job.verdict, job.calls, hub.conclusion) == (0, "skipped", [], None)
         assert "`/debate`" in job.summary
-    assert (keyless.operations, "pull-requests: write" in read_only.summary) == ([], True)
+        assert "::warning title=pr-debate::Not reviewed." in job.log
+    assert "pull-requests: write" in read_only.summary
 
     hub.github.permissions = writable
     assert hub.say("/debate", commit_to="pull-request").verdict == "changes_requested"
@@ -98,10 +99,17 @@ def test_a_fork_is_reviewed_where_the_workflow_gives_it_keys(hub):
     assert (job.verdict, hub.conclusion, len(hub.threads)) == ("changes_requested", "failure", 1)
 
 
-def test_dependabot_without_keys_is_skipped(hub):
+def test_dependabot_without_keys_is_skipped_and_says_why_once(hub):
     hub.github.update_pull(hub.number, author="dependabot[bot]")
-    job = hub.changed(keys=False)
-    assert (job.code, job.verdict, job.operations) == (0, "skipped", [])
+    hub.changed(keys=False)
+    job = hub.push({CODE: "A = 1\n"}, keys=False)
+    assert (job.code, job.verdict, hub.conclusion, hub.status) == (0, "skipped", None, "pending")
+    assert "/debate" in hub.github.status(hub.pull.head_sha)["description"]
+    (notice,) = hub.github.comments(hub.number)
+    assert all(words in notice["body"] for words in ("`/debate`", "Dependabot secrets"))
+
+    hub.say("/debate")
+    assert (hub.changed("reopened", keys=False).verdict, hub.status) == ("skipped", "failure")
 
 
 @pytest.mark.parametrize(
@@ -198,14 +206,16 @@ def test_lost_answers_and_rate_limits_duplicate_nothing(hub):
     hub.github.rate_limit("issues/update-comment", secondary=True)
     job = hub.changed()
     assert (job.code, TITLE in hub.summary, len(hub.threads), len(hub.github.checks)) == (0, True, 1, 1)
-    assert hub.github.bare.git("rev-list", "--count", "debate-reports") == "1"
+    assert (
+        hub.github.bare.git("rev-list", "--count", "debate-reports") == "2"
+    )  # the openings, then the report
 
 
 def test_a_protected_branch_costs_no_comment_and_the_later_ledger_counts(hub):
     hub.changed()
     hub.github.protected = {"debate-reports"}
     job = hub.say("/debate dismiss F1 Fine")
-    assert (job.code, job.outputs["report-url"], "Exempt this branch" in hub.summary) == (0, "", True)
+    assert (job.code, "Exempt this branch" in hub.summary) == (0, True)
     assert (hub.changed().findings, hub.conclusion) == ({"F1": "dismissed"}, "success")
 
 
@@ -279,9 +289,9 @@ def test_a_killed_runs_check_does_not_stay_in_progress(hub, models):
     models.respond = Seats(findings=kill)
     process = hub.spawn(events.pull_request(hub.github, hub.number, "opened"))
     process.wait()
-    assert hub.conclusion == "in_progress"
+    assert (hub.conclusion, hub.status) == ("in_progress", "pending")
     hub.say("/debate help")
-    assert hub.conclusion == "failure"
+    assert (hub.conclusion, hub.status) == ("failure", "failure")
 
 
 def test_a_pass_on_one_pull_request_opens_no_other_with_the_same_head(hub, models):
@@ -290,7 +300,7 @@ def test_a_pass_on_one_pull_request_opens_no_other_with_the_same_head(hub, model
     hub.github.push(hub.repo, "stack")
     hub.push({CODE: "A = 1\n"})
     first, hub.number = hub.number, hub.github.open_pull(hub.repo, "feature", base="stack")
-    assert (hub.changed().verdict, hub.conclusion) == ("pass", "failure")
+    assert (hub.changed().verdict, hub.conclusion, hub.status) == ("pass", "failure", "failure")
     assert "pull request 1" in hub.github.check(hub.pull.head_sha)["output"]["summary"]
     hub.github.update_pull(hub.number, labels=("trivial",))
     assert (hub.changed("labeled", skip_labels="trivial").verdict, hub.conclusion) == ("skipped", "failure")

@@ -83,7 +83,7 @@ def test_a_pull_requests_whole_life(hub, models):
     assert "Go ahead with it." in hub.replies[-1]
 
     assert (len(hub.replies), len(hub.threads), len(github.reviews(hub.number))) == (3, 3, 1)
-    assert sum(path.endswith("debate-log.jsonl") for path in hub.reports) == 6
+    assert sum(path.endswith("debate-log.jsonl") for path in hub.reports) == 5
     assert prints(pushed).items() < prints(opened).items()
 
 

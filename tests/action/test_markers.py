@@ -21,10 +21,8 @@ def test_a_marker_counts_only_at_the_start_and_no_value_can_end_it():
     assert (markers.read("summary", f"> {body}"), markers.read("reply", body)) == (None, None)
 
 
-def test_a_ledger_too_long_for_a_comment_sheds_only_the_prose_of_closed_findings():
-    (kept,) = markers.unpack(markers.pack(ledger("rejected"))).findings
-    assert (kept.title, kept.status, kept.reasoning) == ("A fault", "rejected", "")
-    assert markers.pack(ledger("confirmed")) is None
+def test_a_packed_ledger_loses_nothing():
+    assert markers.unpack(markers.pack(ledger("rejected"))) == ledger("rejected")
 
 
 @pytest.mark.parametrize("packed", ["?", "AAAA", markers.pack(ledger("fixed"))[:80]])

@@ -170,6 +170,7 @@ def test_a_result_for_an_old_head_never_overwrites_a_newer_one(hub):
     hub.github.before("checks/create", overtake)
     stale = hub.changed()
     assert (stale.verdict, hub.github.check(old)["conclusion"]) == ("skipped", "cancelled")
+    assert hub.github.status(old)["state"] == "failure"
     assert (hub.conclusion, "changes requested" in hub.summary) == ("failure", True)
     assert Ledger.model_validate_json(hub.reports[LEDGER]).of.head == hub.pull.head_sha
 

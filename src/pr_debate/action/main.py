@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 
 from pr_debate import redact
-from pr_debate.action import audit
+from pr_debate.action import audit, queue
 from pr_debate.action.pull.work import run_on_pull
 from pr_debate.action.results import WorkResult, skipped
 from pr_debate.action.session import Session, Signals, failed
-from pr_debate.action.triggers import Audit, Changed, Commented, Dispatched, Skip, from_event
+from pr_debate.action.triggers import Audit, Changed, Commented, Dispatched, Queued, Skip, from_event
 from pr_debate.action.workflow import SARIF_NAME, Workflow
 from pr_debate.errors import DebateError
 from pr_debate.report.result import as_json
@@ -40,7 +40,10 @@ def main(environ: Mapping[str, str]) -> int:
     return next((work.code for work in results if work.code), 0)
 
 
-def _work(session: Session, trigger: Changed | Commented | Audit) -> Iterator[WorkResult]:
+def _work(session: Session, trigger: Changed | Commented | Queued | Audit) -> Iterator[WorkResult]:
+    if isinstance(trigger, Queued):
+        yield queue.run(session, trigger)
+        return
     if not isinstance(trigger, Audit):
         yield from run_on_pull(session, trigger)
         return
@@ -63,16 +66,19 @@ def _tell(workflow: Workflow, results: Sequence[WorkResult], cost: float | None)
         workflow.annotate("error" if work.code else "notice", " ".join((message, *gaps)))
         for warning in work.warnings:
             workflow.annotate("warning", warning)
-    workflow.summarise("\n\n---\n\n".join(work.text for work in results))
     main = max(reversed(results), key=_weight)
     outputs = {"verdict": main.verdict or "", "findings": "[]", "report-dir": "", "sarif": ""}
-    if main.outcome:
-        folder = workflow.hand_over(main.directories, json.dumps(sarif(main.outcome)))
-        outputs["findings"] = json.dumps(as_json(main.outcome, None)["findings"]).replace("##[", "#\\u0023[")
-        outputs["sarif"] = f"{folder}/{SARIF_NAME}"
-        outputs["report-dir"] = f"{folder}/{main.directories[0].name}" if main.directories else ""
     outputs["cost"] = "unknown" if cost is None else f"{cost:.4f}"
-    workflow.set_outputs(outputs | {"report-url": main.report_url or ""})
+    try:
+        if main.outcome:
+            findings = json.dumps(as_json(main.outcome, None)["findings"])
+            outputs["findings"] = findings.replace("##[", "#\\u0023[")
+            folder = workflow.hand_over(main.directories, json.dumps(sarif(main.outcome)))
+            outputs["sarif"] = f"{folder}/{SARIF_NAME}"
+            outputs["report-dir"] = f"{folder}/{main.directories[0].name}" if main.directories else ""
+    finally:  # a workspace that is full must not hide what was found and spent
+        workflow.set_outputs(outputs | {"report-url": main.report_url or ""})
+        workflow.summarise("\n\n---\n\n".join(work.text for work in results))
 
 
 def _weight(work: WorkResult) -> int:

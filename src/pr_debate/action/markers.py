@@ -1,6 +1,7 @@
 """The hidden first line by which the bot knows its own posts, and the ledger that it can carry."""
 
 import base64
+import hashlib
 import re
 import zlib
 from urllib.parse import quote, unquote
@@ -12,9 +13,7 @@ TEXT_CHARS = MAX_BODY_CHARS - 2_000  # the rest is for the marker
 LEDGER_CHARS = 32_000  # half a comment
 
 _MARKER = re.compile(r"<!-- pr-debate (\w+) ((?:\w+=\S+ )*)-->")
-_LEDGER_BYTES = 8 * 2**20
-# What a closed finding can do without: its claim, its code and its status keep it settled.
-_PROSE = {"also": (), "objection": "", "reasoning": "", "mitigation": "", "suggestion": "", "assumptions": ()}
+_LEDGER_BYTES = 32 * 2**20
 
 
 def opening(kind: str, **fields: object) -> str:
@@ -35,14 +34,12 @@ def read(kind: str, body: str) -> dict[str, str] | None:
     return {name: unquote(value) for name, _, value in (pair.partition("=") for pair in found[2].split())}
 
 
-def pack(ledger: Ledger) -> str | None:
-    """None if it does not fit a comment."""
-    brief = tuple(f if f.is_open else f.model_copy(update=_PROSE) for f in ledger.findings)
-    for candidate in (ledger, ledger.model_copy(update={"findings": brief})):
-        data = candidate.model_dump_json(exclude_none=True).encode()
-        if len(packed := base64.b64encode(zlib.compress(data, 9)).decode()) <= LEDGER_CHARS:
-            return packed
-    return None
+def pack(ledger: Ledger) -> str:
+    return base64.b64encode(zlib.compress(ledger.model_dump_json(exclude_none=True).encode(), 9)).decode()
+
+
+def digest(packed: str) -> str:
+    return hashlib.sha256(packed.encode()).hexdigest()[:32]
 
 
 def unpack(packed: str) -> Ledger | None:

@@ -1,22 +1,34 @@
 """Runs debates in a scratch folder, and commits their reports where the settings say."""
 
 import posixpath
+import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from pr_debate.action.pull.gate import Gate
 from pr_debate.action.session import Session
 from pr_debate.change.types import Change
 from pr_debate.debate.engine.events import Started
-from pr_debate.debate.engine.log import Log
+from pr_debate.debate.engine.log import LOG_NAME, Log
 from pr_debate.errors import UsageError
 from pr_debate.github.connection import GitHubError
 from pr_debate.github.types import PullRequest
-from pr_debate.review.archive import LEDGER_NAME, Archive, folder_of
+from pr_debate.review.archive import Archive, folder_of, ledger_files
 from pr_debate.review.ledger import Ledger, Stored
 from pr_debate.review.runner import Result
+
+# What may differ between two plans of one review.
+_INCIDENTAL: dict[str, Any] = {
+    "id": True,
+    "ts": True,
+    "description": True,
+    "carried": {"precedents"},
+    "discovery": {"notes"},
+}
 
 
 class Reports:
@@ -53,13 +65,17 @@ class Reports:
         base = self._session.workflow.repository_url
         return f"{base}/tree/{stored.commit}/{quote(stored.directory)}" if stored else None
 
+    @property
+    def keeps_state(self) -> bool:
+        """Whether there is a report branch. A pull request's own files are never read as state."""
+        return not (self._obstacle or self._carried)
+
     @cached_property
     def archive(self) -> Archive | None:
-        """The report branch. A pull request's own files are never read as state."""
-        return None if self._obstacle or self._carried else Archive.fetch(self._session.repo, self._branch)
+        return Archive.fetch(self._session.report_repo, self._branch) if self.keeps_state else None
 
     def restore(self, stored: Stored) -> Path | None:
-        repo = self._session.repo
+        repo = self._session.repo if self._carried else self._session.report_repo
         if not (repo.has(stored.commit) or repo.try_fetch(stored.commit)):
             return None
         return Archive(repo, stored.commit).restore(stored.directory, self._local)
@@ -97,6 +113,43 @@ class Reports:
             return self._session.resume(prepared)
         return self._session.start(started, change, self._local)
 
+    def review(self, started: Started, change: Change, prepared: Path | None) -> Result:
+        """Like `run`, but a run that is killed later does not have to pay for its openings again."""
+        if not self.keeps_state:
+            return self.run(started, change, prepared)
+        if directory := prepared or self._left_by_killed_run(started):
+            return self._session.resume(directory, keep=self._keep_log)
+        return self._session.start(started, change, self._local, keep=self._keep_log)
+
+    def _left_by_killed_run(self, started: Started) -> Path | None:
+        """The stored log of this very debate, if there is one."""
+        if not (self.archive and (stored := self.archive.unfinished(self.folder))):
+            return None
+        with suppress(UsageError), tempfile.TemporaryDirectory() as folder:  # a damaged log only costs money
+            planned = Log(Path(folder)).append(started)  # masked, as the stored one is
+            if directory := self.archive.restore(stored, self._local):
+                begun = Log(directory).read()[0]
+                if begun.model_dump(exclude=_INCIDENTAL) == planned.model_dump(exclude=_INCIDENTAL):
+                    return directory
+        return None
+
+    def _keep_log(self, directory: Path) -> bool:
+        try:
+            self._commit([directory], None, LOG_NAME)
+        except GitHubError:  # a lasting fault is reported when the report is saved
+            return False
+        return True
+
+    def save_ledger(self, ledger: Ledger) -> list[str]:
+        """Commits a ledger alone. Returns what a reader must be told."""
+        try:
+            if self.keeps_state:
+                files = ledger_files(self.folder, ledger)
+                self._session.github.commit_files(self._branch, files, f"Record a dismissal in {self.folder}")
+        except GitHubError as error:
+            return [f"The ledger was not committed. {error}"]
+        return []
+
     def save(self, result: Result, ledger: Ledger | None = None) -> tuple[Stored | None, list[str]]:
         """Where the debate now is, and what a reader must be told. A failure here costs no result."""
         if self._session.settings.commit_to == "none":
@@ -110,26 +163,28 @@ class Reports:
 
     def rename_if_taken(self, result: Result) -> Result:
         """Audits share a folder and do not take turns, so another may have begun in the same second."""
-        latest = None if self._obstacle else Archive.fetch(self._session.repo, self._branch)
+        latest = None if self._obstacle else Archive.fetch(self._session.report_repo, self._branch)
         if not latest or result.directory.name not in (taken := latest.debates(self.folder)):
             return result
         self._reserve(taken)
         return Result(result.outcome, result.directory.replace(Log.create(self._local).directory))
 
-    def _commit(self, directories: Sequence[Path], ledger: Ledger | None) -> tuple[Stored, list[str]]:
+    def _commit(
+        self, directories: Sequence[Path], ledger: Ledger | None, which: str = "*"
+    ) -> tuple[Stored, list[str]]:
         def place(*names: str) -> str:
             return posixpath.normpath(posixpath.join(self.folder, *names))
 
         files = {
             place(directory.name, file.relative_to(directory).as_posix()): file.read_text(encoding="utf-8")
             for directory in directories
-            for file in sorted(directory.rglob("*"))
+            for file in sorted(directory.rglob(which))
             if file.is_file()
         }
         stored, gate = Stored(commit="", directory=place(directories[0].name)), self._carried
         if ledger and not gate:
-            text = ledger.model_copy(update={"log": stored}).model_dump_json(indent=1, exclude_none=True)
-            files[place(LEDGER_NAME)] = text + "\n"
+            files |= ledger_files(self.folder, ledger.model_copy(update={"log": stored}))
+            files |= self.archive.unindexed if self.archive else {}
         message, parent = f"Record the debate {stored.directory}", gate.head if gate else None
         commit = self._session.github.commit_files(self._branch, files, message, parent=parent)
         return Stored(commit=commit, directory=stored.directory), gate.move_to(commit) if gate else []

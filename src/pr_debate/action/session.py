@@ -14,10 +14,10 @@ from pr_debate.action.results import WorkResult
 from pr_debate.action.workflow import Workflow
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Change
-from pr_debate.debate.engine.events import Event, Started, Turn
+from pr_debate.debate.engine.events import Docketed, Event, Failed, Started, Turn
 from pr_debate.debate.engine.log import Log
 from pr_debate.debate.engine.people import Instruction
-from pr_debate.debate.engine.schedule import Task
+from pr_debate.debate.engine.schedule import Task, schedule
 from pr_debate.debate.engine.state import State, fold
 from pr_debate.errors import DebateError
 from pr_debate.github.api import GitHub
@@ -26,6 +26,8 @@ from pr_debate.report.sanitize import clip, link, markdown
 from pr_debate.review.runner import Result, Runner, render
 from pr_debate.review.team import Team
 from pr_debate.settings import Settings
+
+Keep = Callable[[Path], bool]  # stores the log of a debate that has not ended, and says if it could
 
 
 def failed(error: BaseException, workflow: Workflow, run_url: str | None = None) -> WorkResult:
@@ -96,6 +98,14 @@ class Session:
         self.key = secrets.token_hex(4)
         self.cost: float | None = 0.0  # None once a model with no known price has answered
         self.for_fork = False  # set as soon as the pull request is known
+        self._stack = stack
+        self._after_openings: Callable[[], bool] | None = None
+
+    @cached_property
+    def report_repo(self) -> Repository:
+        """For the report branch, of whose many files a run needs few."""
+        url, token = f"{self.workflow.repository_url}.git", self.workflow.token
+        return self._stack.enter_context(Repository.temporary(url, token, names_only=True))
 
     @cached_property
     def _team(self) -> Team:
@@ -120,24 +130,36 @@ class Session:
     def running(self, what: str) -> str:
         return f"## Running\n\n{markdown(what)} {link('Follow the run', self.workflow.run_url)}."
 
-    def start(self, started: Started, change: Change, parent: Path) -> Result:
+    def start(self, started: Started, change: Change, parent: Path, keep: Keep | None = None) -> Result:
         before = set(parent.glob("*/*.jsonl"))
 
         def begun() -> Path | None:
             return min((log.parent for log in set(parent.glob("*/*.jsonl")) - before), default=None)
 
-        return self._debate(lambda: self.runner.start(started, change, parent), begun, 0.0)
+        return self._debate(lambda: self.runner.start(started, change, parent), begun, 0.0, keep)
 
-    def resume(self, directory: Path, instruction: Instruction | None = None) -> Result:
+    def resume(
+        self, directory: Path, instruction: Instruction | None = None, keep: Keep | None = None
+    ) -> Result:
         state = fold(Log(directory).read())
         fetch_source(self.repo, state.started.source)
         return self._debate(
             lambda: self.runner.resume(directory, self.repo, instruction),
             lambda: directory,
             state.usage.cost_usd,
+            keep,
         )
 
-    def _debate(self, run: Callable[[], Result], begun: Callable[[], Path | None], spent: float) -> Result:
+    def _debate(
+        self, run: Callable[[], Result], begun: Callable[[], Path | None], spent: float, keep: Keep | None
+    ) -> Result:
+        """`keep` is called when the openings are done, and when the disk fails."""
+
+        def keep_log() -> bool:
+            directory = begun()
+            return bool(keep and directory and keep(directory))
+
+        self._after_openings = keep_log if keep else None
         try:
             with self.signals.interruptible():
                 result = run()
@@ -145,6 +167,16 @@ class Session:
             if not (directory := begun()):
                 raise
             result = render(directory)
+        except Exception as error:
+            self.cost = self.runner.spent_usd  # the log may lack the last calls
+            if not (isinstance(error.__cause__, OSError) and str(self.scratch) in str(error)):
+                raise
+            # The engine's own remedy names a folder that goes with this run.
+            kept = " The turns so far are stored, and are not repeated." if keep_log() else ""
+            raise DebateError(
+                f"Cannot write to the runner's disk: {error.__cause__.strerror}. "
+                f"Free some space there, then run the job again.{kept}"
+            ) from error
         usage = result.outcome.state.usage
         self.cost = None if self.cost is None or usage.unpriced_tokens else self.cost + usage.cost_usd - spent
         return result
@@ -153,3 +185,14 @@ class Session:
         # Never what was said: a public repository's log is public.
         if isinstance(event, Turn):
             self.workflow.log(f"{event.key.phase}: {event.key.seat} has answered")
+        if self._after_openings and isinstance(event, Turn | Failed | Docketed) and _is_past_openings(state):
+            keep_log, self._after_openings = self._after_openings, None
+            keep_log()
+
+
+def _is_past_openings(state: State) -> bool:
+    """Whether the critics have read every part, and more calls are to come."""
+    step = schedule(state)
+    stages = {task.phase.kind.stage for task in step.tasks}
+    more = "finding" in stages or any(not question.answer for question in state.standing.values())
+    return bool(state.parts) and not step.record and "part" not in stages and more

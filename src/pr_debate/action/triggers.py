@@ -1,5 +1,6 @@
 """What an event calls for, from its payload and the inputs alone."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
@@ -9,6 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from pr_debate.action.commands import is_command
 from pr_debate.action.workflow import AUDIT_INPUTS, SOURCE
 from pr_debate.github.types import Comment, PullRequest
+from pr_debate.record import Record
 from pr_debate.settings import Table, Words, validate
 
 DEPENDABOT = "dependabot[bot]"
@@ -50,6 +52,19 @@ class Dispatched:
     own_options: bool  # the run has its own `mode`, `agents` or `rounds`
 
 
+class Queued(Record):
+    """A merge queue has built a commit, and waits for the gate on it."""
+
+    head_sha: str
+    head_ref: str
+
+    @property
+    def number(self) -> int | None:
+        """The event names its pull request only in the ref."""
+        named = re.search(r"gh-readonly-queue/.+/pr-(\d{1,9})-[0-9a-f]+$", self.head_ref)
+        return int(named[1]) if named else None
+
+
 def _number(text: Any) -> Any:
     return text.removeprefix("#") if isinstance(text, str) else text
 
@@ -74,7 +89,7 @@ class Audit(Table):
         return self
 
 
-Trigger = Skip | Changed | Commented | Audit
+Trigger = Skip | Changed | Commented | Queued | Audit
 
 
 def from_event(name: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) -> Trigger:
@@ -84,6 +99,8 @@ def from_event(name: str, payload: Mapping[str, Any], inputs: Mapping[str, str])
         return _on_comment(payload)
     if name in ("workflow_dispatch", "schedule") or inputs.keys() & _SUBJECTS:
         return validate(Audit, {key: text for key, text in inputs.items() if key in AUDIT_INPUTS}, SOURCE)
+    if name == "merge_group" and payload.get("action") == "checks_requested":
+        return validate(Queued, payload.get("merge_group") or {}, "The event's merge group")
     return Skip(f"The event `{name}` calls for no debate.")
 
 

@@ -24,6 +24,7 @@ from pr_debate.github.types import Check, Comment, InlineComment, Post, PullRequ
 from pr_debate.record import Record
 
 MAX_CHECK_BYTES = 65_535
+MAX_STATUS_CHARS = 140
 MAX_REVIEW_ATTEMPTS = 16
 
 _READ = "pull-requests: read"
@@ -191,6 +192,20 @@ class GitHub:
     def update_check(self, check_id: int, check: Check) -> None:
         self._send("PATCH", f"/check-runs/{check_id}", "write the check run", "checks: write", _check(check))
 
+    def create_status(self, context: str, commit: str, check: Check) -> None:
+        """Says in a commit status what `check` says. Safe to resend: the newest of a context counts."""
+        state = "success" if check.lets_merge else "failure" if check.conclusion else "pending"
+        text = f"#{check.pull}: {check.title}" if check.pull else check.title
+        body = {"context": context, "state": state, "target_url": check.details_url}
+        body["description"] = text[:MAX_STATUS_CHARS]
+        self._send("POST", f"/statuses/{commit}", "write the commit status", "statuses: write", body)
+
+    def statuses(self, context: str, commit: str) -> list[Check]:
+        """A commit's statuses of this context, oldest first."""
+        call = Call("GET", f"/commits/{commit}/statuses", "read the commit status", "statuses: write")
+        newest_first = self._connection.pages(call)
+        return [_read_status(status) for status in reversed(newest_first) if status["context"] == context]
+
     def create_issue(self, title: str, body: str, *, marker: str) -> Post:
         call = Call("POST", "/issues", "open an issue", "issues: write", {"title": title, "body": body})
         newest = Call("GET", call.path, call.doing, call.permission, query={"state": "all", "per_page": 100})
@@ -295,6 +310,14 @@ def _read_check(run: Any) -> Check:
     output = {key: text or "" for key, text in run["output"].items()}
     pull = re.match(r"(\d+)/", run["external_id"] or "")
     return _parse(Check, run | output | {"pull": pull and pull[1]})
+
+
+def _read_status(status: Any) -> Check:
+    text = status["description"] or ""
+    named = re.match(r"#(\d+): (.*)", text)
+    conclusion = {"success": "success", "pending": None}.get(status["state"], "failure")
+    fields = {"title": named[2] if named else text, "summary": "", "details_url": status["target_url"]}
+    return _parse(Check, fields | {"conclusion": conclusion, "pull": named and named[1]})
 
 
 def _check(check: Check) -> dict[str, Any]:

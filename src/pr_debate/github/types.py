@@ -79,10 +79,14 @@ class InlineComment(Record):
 
 
 class Check(Record):
-    """What a check run shows. With no conclusion it is in progress."""
+    """What a check run or a commit status shows. With no conclusion it is in progress."""
 
     title: str
     summary: str
     conclusion: Conclusion | None = None
     details_url: str | None = None
     pull: int | None = None  # whose verdict it is, since one commit can be the head of several
+
+    @property
+    def lets_merge(self) -> bool:
+        return self.conclusion in ("success", "neutral", "skipped")

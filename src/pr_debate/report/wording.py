@@ -27,7 +27,11 @@ def count(number: int, noun: str) -> str:
 
 
 def verdict(outcome: Outcome) -> str:
-    return outcome.verdict.replace("needs_", "needs a ").replace("_", " ").capitalize()
+    return verdict_name(outcome.verdict)
+
+
+def verdict_name(verdict: str) -> str:
+    return verdict.replace("needs_", "needs a ").replace("_", " ").capitalize()
 
 
 def tally(findings: Iterable[Finding]) -> str:

@@ -1,6 +1,8 @@
 """What one review of a pull request hands to the next, so that rulings stay put."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
+from posixpath import basename
 
 from pydantic import ValidationError
 
@@ -16,6 +18,7 @@ from pr_debate.record import Record
 from pr_debate.settings import Verdict
 
 VERSION = 1
+_LINE_CHARS = 200  # comparing lines takes the square of their length
 
 
 class Reviewed(Record):
@@ -54,6 +57,11 @@ class Ledger(Record):
     waiting: bool = False
     log: Stored | None = None  # of the debate that it came from
     resumable: bool = True  # False if that debate began with the gaps, so it cannot close them
+    earlier_log: Stored | None = None  # after a dismissal, which stores no log: that of the last debate
+
+    @property
+    def report(self) -> Stored | None:
+        return self.log or self.earlier_log
 
 
 def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
@@ -135,6 +143,7 @@ def _carry(finding: Finding, change: Change, pushed: bool) -> Finding | None:
     def found_again(citations: Sequence[Citation]) -> list[Citation | None]:
         return [holds(citation, change) if citation.side else citation for citation in citations]
 
+    finding = _in_moved_files(finding, change)
     citations, basis = found_again(finding.citations), found_again(finding.basis)
     moved = transitions.moved(finding, citations, basis)
     if finding.is_open:
@@ -145,3 +154,30 @@ def _carry(finding: Finding, change: Change, pushed: bool) -> Finding | None:
     # The accused code is back, or it remains while what settled it has changed: a guard, or a fix.
     unsettled = finding.outdated or None in (*citations, *basis)
     return transitions.reopened(moved) if unsettled and not moved.outdated else moved
+
+
+def _in_moved_files(finding: Finding, change: Change) -> Finding:
+    """Git sees no rename where a small file was moved and edited, so the cited code shows where it went."""
+    homes: dict[str, str] = {}
+    for citation in (*finding.citations, *finding.basis):
+        gone = citation.side == "head" and change.head.lines(citation.path) is None
+        if gone and citation.path not in homes and (home := _new_home(citation, finding, change)):
+            homes[citation.path] = home
+    return transitions.refiled(finding, homes)
+
+
+def _new_home(citation: Citation, finding: Finding, change: Change) -> str | None:
+    new = [file for file in change.files if file.status in ("added", "renamed", "copied")]
+    # Where several files have the code, the one that kept the name is likeliest.
+    new.sort(
+        key=lambda file: (file.old_path != citation.path, basename(file.path) != basename(citation.path))
+    )
+    for file in new:
+        if found := holds(citation.model_copy(update={"path": file.path}), change):
+            return found.path
+    if finding.status not in ("dismissed", "rejected"):
+        return None
+    # The cited code was edited too, so the ruling has lapsed. A new claim on it must still find the old one.
+    homes = {line.text.strip()[:_LINE_CHARS]: file.path for file in reversed(new) for line in file.lines("+")}
+    longest = max(citation.code.split("\n"), key=len).strip()[:_LINE_CHARS]
+    return next((homes[line] for line in get_close_matches(longest, homes, n=1)), None)

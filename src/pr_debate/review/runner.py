@@ -92,6 +92,10 @@ class Runner:
         """Whether a signal has ended a debate, so that no other should begin."""
         return self._pool is not None and self._pool.stopping.is_set()
 
+    @property
+    def spent_usd(self) -> float | None:
+        return self._pool.budget.spent_usd if self._pool else 0.0
+
     def paused(self) -> AbstractContextManager[None]:
         """Time spent inside does not count toward the deadline."""
         return self._pool.budget.paused() if self._pool else nullcontext()

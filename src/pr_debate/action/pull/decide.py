@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pr_debate.action.commands import Command
+from pr_debate.action.pull.gate import EXEMPT
 from pr_debate.action.pull.state import PullState
 from pr_debate.action.triggers import Changed, Commented, Dispatched
 from pr_debate.github.types import Comment, PullRequest
@@ -41,7 +42,7 @@ def decide(state: PullState, trigger: Changed | Commented | Dispatched) -> list[
     work += ["acknowledge", "close abandoned"]
     if owed:
         work.append(Review(pushed=True, may_resume=False))
-    elif state.pull.state == "open" and state.check and state.check.conclusion == "neutral":
+    elif state.pull.state == "open" and state.check and state.check.title == EXEMPT:
         work.append("end lapsed exemption")
     return [*work, *state.commands]
 
@@ -53,7 +54,7 @@ def _owes_review(state: PullState) -> bool:
         return False
     head, _, base = fields["seen"].partition("/")
     if base != pull.base_ref:  # a verdict on the old base must not stand
-        return not check or check.conclusion != "neutral"
+        return not check or check.title != EXEMPT
     return head != pull.head_sha and not check and (state.dropped_run or "stale" in fields)
 
 

@@ -2,9 +2,13 @@
 
 from pr_debate.action import markers
 from pr_debate.action.pull.state import OwnPost, PullState, last_answered, own_posts
+from pr_debate.errors import DebateError
 from pr_debate.github.api import GitHub
 from pr_debate.review.ledger import Ledger, Stored
 
+MAX_PIECES = 16
+
+_OVERFLOW = "<sub>pr-debate keeps its rulings on this pull request here. Please leave this comment.</sub>"
 _ABANDONED = "## No result\n\nThe run was stopped before it had a result. {}"
 
 
@@ -14,19 +18,57 @@ class Posts:
     def __init__(self, github: GitHub, state: PullState, run: str, follows: bool) -> None:
         self._github, self._number, self._run, self._follows = github, state.pull.number, run, follows
         self._summary, self._replies, self._packed = state.summary, dict(state.replies), state.packed_ledger
+        self._overflow = list(state.overflow)
 
-    def remember(self, ledger: Ledger) -> None:
-        """From now on, whatever the summary says, it carries this ledger."""
-        self._packed = markers.pack(ledger)
+    def remember(self, ledger: Ledger, *, on_branch: bool) -> list[str]:
+        """From now on, whatever the summary says, it leads to this ledger. Returns a warning if it cannot.
+
+        One that is too long for the summary goes into comments of its own, unless it is `on_branch`.
+        """
+        packed, self._packed = markers.pack(ledger), None
+        if len(packed) > markers.LEDGER_CHARS:
+            if on_branch:
+                return []
+            try:
+                self._write_overflow(packed)
+            except DebateError as error:
+                return [f"These rulings were not stored, so the next run starts afresh. {error}"]
+        self._packed = packed
+        return []
+
+    def holds(self, ledger: Ledger) -> bool:
+        posted = markers.unpack(self._packed) if self._packed else None
+        return posted is not None and posted.serial == ledger.serial
+
+    def _write_overflow(self, packed: str) -> None:
+        size, digest = markers.TEXT_CHARS, markers.digest(packed)
+        pieces = [packed[start : start + size] for start in range(0, len(packed), size)]
+        if len(pieces) > MAX_PIECES:
+            raise DebateError(f"They do not fit {MAX_PIECES} comments. Set `commit-to: branch`.")
+        # Those that the summary leads to stay as they are, in case this run is killed before it is written.
+        spare = [
+            post for post in self._overflow if post.fields.get("of") != self._summary.fields.get("state")
+        ]
+        for number, piece in enumerate(pieces, 1):
+            earlier, identity = spare.pop(0) if spare else OwnPost(), {"of": digest, "piece": str(number)}
+            body = markers.mark("state", _OVERFLOW, **identity, data=piece)
+            written = self._write("state", earlier, body, **identity)
+            self._overflow = [*(post for post in self._overflow if post is not earlier), written]
 
     def shows(self, ledger: Ledger) -> bool:
         """Whether the summary is this ledger's result, as the bot wrote it."""
-        intact = self._packed is not None or "ledger" not in self._summary.fields
+        intact = self._packed is not None or not self._summary.fields.keys() & {"ledger", "state"}
         return intact and self._summary.fields.get("shows") == str(ledger.serial)
 
     @property
+    def _ledger_field(self) -> dict[str, str]:
+        if self._packed and len(self._packed) > markers.LEDGER_CHARS:
+            return {"state": markers.digest(self._packed)}
+        return {"ledger": self._packed or ""}
+
+    @property
     def summary_chars(self) -> int:
-        return markers.TEXT_CHARS - len(self._packed or "")
+        return markers.TEXT_CHARS - len(self._ledger_field.get("ledger", ""))
 
     @property
     def summary_url(self) -> str | None:
@@ -45,7 +87,7 @@ class Posts:
             follows=self._follows,
             shows=shows,
             answered=last_answered(self._summary, self._replies),
-            ledger=self._packed,
+            **self._ledger_field,
         )
         self._summary = self._write("summary", self._summary, body)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from pr_debate.action.pull import inline
 from pr_debate.action.pull.gate import Gate, conclusion
@@ -78,23 +79,36 @@ class Publisher:
         if text and (check := self._gate.latest()) and not check.conclusion:
             self._gate.fail(text)
 
-    def deliver(self, result: Result, ledger: Ledger, earlier: Ledger | None) -> tuple[WorkResult, Ledger]:
-        """Stores a new result and shows it. The log comes first, since a stopped job has seconds left."""
+    def deliver(
+        self, result: Result, ledger: Ledger, earlier: Ledger | None, *, heard: bool = True
+    ) -> tuple[WorkResult, Ledger]:
+        """Stores a new result and shows it. The log comes first, since a stopped job has seconds left.
+
+        One that was not `heard` changes only the ledger, and keeps the earlier report.
+        """
         overtaken = self.is_overtaken()
         superseded = overtaken and self._posts.taken_over()
-        stored, warnings = self._reports.save(result, None if superseded else ledger)
-        ledger, url = ledger.model_copy(update={"log": stored}), self._reports.url(stored)
-        self._posts.remember(ledger)
+        if heard:
+            stored, warnings = self._reports.save(result, None if superseded else ledger)
+            ledger = ledger.model_copy(update={"log": stored})
+        else:
+            ledger = ledger.model_copy(update={"earlier_log": earlier and earlier.report})
+            warnings = [] if superseded else self._reports.save_ledger(ledger)
+        if not superseded:
+            warnings += self._posts.remember(ledger, on_branch=self._reports.keeps_state and not warnings)
+        url = self._reports.url(ledger.report)
         if overtaken:
-            return self._show_stale(result, url, superseded), ledger
+            work = self._show_stale(result, url, superseded)
+            return replace(work, warnings=(*warnings, *work.warnings)), ledger
         reopened = [f.id for f in earlier.findings if not f.is_open] if earlier else []
         return self._show(result, ledger, url, warnings, reopened), ledger
 
     def repeat(self, result: Result, ledger: Ledger) -> WorkResult:
         """For a pull request that has not changed. An exemption or a failure may have replaced its check."""
-        url = self._reports.url(ledger.log)
+        url = self._reports.url(ledger.report)
         if not self._posts.shows(ledger):
-            self._posts.remember(ledger)
+            if not self._posts.holds(ledger):
+                self._posts.remember(ledger, on_branch=True)
             return self._show(result, ledger, url, [], [])
         text = comments.summary(result.outcome, report_url=url, limit=self._posts.summary_chars)
         code, warnings = self._write_check(result.outcome, text, url)
@@ -127,7 +141,7 @@ class Publisher:
         text += f"\n\n{link('The report on the earlier commit', url)}" if url else ""
         work = WorkResult("skipped", reason, text, directories=tuple(result.directories), report_url=url)
         try:
-            self._gate.finish(Check(title="Out of date", summary=text, conclusion="cancelled"), create=False)
+            self._gate.cancel(Check(title="Out of date", summary=text, conclusion="cancelled"))
             if not superseded:
                 self._posts.show(text, self._gate.seen, stale=True)
         except GitHubError as error:
@@ -147,6 +161,6 @@ class Publisher:
             self._gate.finish(check)
         except GitHubError as error:
             lost = 0 if isinstance(error, Forbidden) else DebateError.exit_code
-            warning = f"{error} With no check, the job's status is the gate."
+            warning = f"{error} So the job's status is the gate."
             return exit_code(outcome, settings, unchecked=True) or lost, [warning]
         return exit_code(outcome, settings), []

@@ -118,7 +118,7 @@ class Reviews:
 
     def dismiss(self, name: str, plea: Plea) -> WorkResult:
         job = rereview.dismiss(self._job, self._settled(), name, plea)
-        return self._deliver(self._reports.run(self._session.runner.plan(job), job.change))
+        return self._deliver(self._reports.run(self._session.runner.plan(job), job.change), heard=False)
 
     def _settled(self) -> Ledger:
         if not (ledger := self.current):
@@ -133,14 +133,14 @@ class Reviews:
             job = rereview.rereview(job, self._session.repo, self.ledger, self._now, whole=whole)
         else:
             threads = inline.own_threads(self._session.github, self._pull.number)
-            if threads or expected or self._state.summary.fields.keys() & {"ledger", "shows"}:
+            if threads or expected or self._state.summary.fields.keys() & {"ledger", "state", "shows"}:
                 job = replace(job, notes=(LOST,), carried=Carried(next_number=inline.next_number(threads)))
         if archive := self._reports.archive:
             precedents = archive.dismissed_elsewhere(self._reports.folder, {f.path for f in job.change.files})
             job = replace(job, carried=job.carried.model_copy(update={"precedents": precedents}))
         started = self._session.runner.plan(job)
         prepared = self._reports.prepare(started)
-        work = self._announced(lambda: self._reports.run(started, job.change, prepared))
+        work = self._announced(lambda: self._reports.review(started, job.change, prepared))
         self._full_reading = work if work.outcome and job.only is None else None
         return work
 
@@ -152,9 +152,9 @@ class Reviews:
         except (Exception, KeyboardInterrupt) as error:
             return self._publisher.fail(self._session.failed(error))
 
-    def _deliver(self, result: Result) -> WorkResult:
+    def _deliver(self, result: Result, *, heard: bool = True) -> WorkResult:
         ledger = ledger_of(result.outcome, self._now, self.ledger)
-        work, self.ledger = self._publisher.deliver(result, ledger, self.ledger)
+        work, self.ledger = self._publisher.deliver(result, ledger, self.ledger, heard=heard)
         if self._full_reading:
             self._full_reading = work
         return work

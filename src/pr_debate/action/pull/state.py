@@ -34,15 +34,19 @@ class PullState:
     commands: tuple[Comment, ...]  # those that await a reply, oldest first
     check: Check | None  # the latest on the head
     dropped_run: bool  # the head has no check, but a job that was cancelled
+    overflow: tuple[OwnPost, ...] = ()  # the pieces of ledgers that were too long for the summary
 
 
-def read(github: GitHub, pull: PullRequest, trigger: int | None = None) -> PullState:
-    """`trigger` is the comment that started this run."""
+def read(
+    github: GitHub, pull: PullRequest, trigger: int | None = None, *, with_check: bool = True
+) -> PullState:
+    """`trigger` is the comment that started this run. One that reviews anyway needs no check."""
     comments = github.comments(pull.number)
     summaries, replies = own_posts(github, comments, "summary"), own_posts(github, comments, "reply")
     summary = summaries[-1] if summaries else OwnPost()
     by_command = {reply.fields.get("to", ""): reply for reply in replies}
-    packed = summary.fields.get("ledger")
+    overflow = tuple(own_posts(github, comments, "state"))
+    packed = summary.fields.get("ledger") or _joined(overflow, summary.fields.get("state"))
     if packed and summary.comment and not github.is_authors_own(summary.comment):
         packed = None
 
@@ -59,10 +63,17 @@ def read(github: GitHub, pull: PullRequest, trigger: int | None = None) -> PullS
 
     check, dropped = None, False
     with suppress(GitHubError):  # a token that cannot read checks can still review
-        check = Gate(github, pull).latest()
-        if not check and "follows" in summary.fields:
+        check = Gate(github, pull).latest() if with_check else None
+        if with_check and not check and "follows" in summary.fields:
             dropped = github.has_cancelled_job(pull.head_sha)
-    return PullState(pull, summary, by_command, packed, commands, check, dropped)
+    return PullState(pull, summary, by_command, packed, commands, check, dropped, overflow)
+
+
+def _joined(overflow: Sequence[OwnPost], digest: str | None) -> str | None:
+    """The packed ledger that the summary names, unless a piece of it is gone or was altered."""
+    pieces = {post.fields.get("piece"): post.fields for post in overflow if post.fields.get("of") == digest}
+    packed = "".join(pieces.get(str(n), {}).get("data", "") for n in range(1, len(pieces) + 1))
+    return packed if markers.digest(packed) == digest else None
 
 
 def own_posts(github: GitHub, comments: Sequence[Comment], kind: str) -> list[OwnPost]:

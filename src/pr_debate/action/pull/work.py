@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from pr_debate.action import markers
 from pr_debate.action.commands import Command
 from pr_debate.action.pull.decide import Review, Work, decide, exemption
-from pr_debate.action.pull.gate import Gate
+from pr_debate.action.pull.gate import EXEMPT, Gate
 from pr_debate.action.pull.posts import Posts
 from pr_debate.action.pull.publish import CannotComment, Publisher
 from pr_debate.action.pull.replies import Replies
 from pr_debate.action.pull.reviews import Reviews
-from pr_debate.action.pull.state import PullState, read
+from pr_debate.action.pull.state import PullState, own_posts, read
 from pr_debate.action.reports import Reports
 from pr_debate.action.results import WorkResult, skipped
 from pr_debate.action.session import Session
@@ -21,8 +22,7 @@ from pr_debate.github.connection import GitHubError
 from pr_debate.github.types import Check, Comment, PullRequest
 from pr_debate.models import lineup
 from pr_debate.models.endpoints import MissingKeys
-
-_ASK_A_MAINTAINER = "A maintainer's `/debate` comment will review it."
+from pr_debate.report.sanitize import markdown
 
 
 def run_on_pull(session: Session, trigger: Changed | Commented | Dispatched) -> Iterator[WorkResult]:
@@ -30,10 +30,10 @@ def run_on_pull(session: Session, trigger: Changed | Commented | Dispatched) -> 
     cause = trigger.comment if isinstance(trigger, Commented) else None
     changed = trigger if isinstance(trigger, Changed) else None
     if changed and changed.restricted and (lack := _lack_of_keys(session, changed.pull)):
-        yield skipped(f"This run, for a fork or Dependabot, lacks a key. {_ASK_A_MAINTAINER} ({lack})")
+        yield _unreviewed(session, changed.pull, "has no model key", lack)
         return
     try:
-        state = read(github, github.pull_request(trigger.number), cause)
+        state = read(github, github.pull_request(trigger.number), cause, with_check=not changed)
     except GitHubError as error:
         if not changed:
             raise
@@ -72,6 +72,25 @@ def _lack_of_keys(session: Session, pull: PullRequest) -> str | None:
     except MissingKeys as error:
         return str(error)
     return None
+
+
+def _unreviewed(session: Session, pull: PullRequest, lack: str, detail: str) -> WorkResult:
+    """Tells those who wait for the gate why it does not come, wherever the token may write."""
+    github = session.github
+    notice = (
+        f"GitHub restricts runs for {'a fork' if pull.fork else 'Dependabot'}, and this one {lack}. "
+        "A maintainer's `/debate` comment reviews this pull request, and is needed again after each push."
+    )
+    if not pull.fork:
+        notice += " To have it reviewed unasked, also add the keys as Dependabot secrets."
+    with suppress(GitHubError):
+        Gate(github, pull).await_maintainer(session.workflow.run_url)
+    with suppress(GitHubError):
+        # Not in the summary, which a run with the keys may be writing now.
+        if not own_posts(github, github.comments(pull.number), "unreviewed"):
+            body = markers.mark("unreviewed", f"## Not reviewed automatically\n\n{markdown(notice)}")
+            github.create_comment(pull.number, body, marker=markers.opening("unreviewed"))
+    return replace(skipped(f"{notice} ({detail})"), warnings=(f"Not reviewed. {notice}",))
 
 
 class _Worker:
@@ -117,7 +136,7 @@ class _Worker:
             return self._reviews.update(review)
         except (Exception, KeyboardInterrupt) as error:
             if self._restricted and isinstance(error, CannotComment):
-                return skipped(f"This run's token is read-only. {_ASK_A_MAINTAINER} ({error})")
+                return _unreviewed(self._session, self._pull, "has a read-only token", str(error))
             result = self._session.failed(error)
             return self.publisher.fail(result) if review.required else result
 
@@ -128,7 +147,7 @@ class _Worker:
         if reason := exemption(self._pull, settings):
             result = skipped(reason)
             try:
-                self._gate.finish(Check(title="Exempt", summary=result.text, conclusion="neutral"))
+                self._gate.finish(Check(title=EXEMPT, summary=result.text, conclusion="neutral"))
             except GitHubError as error:
                 return replace(result, warnings=(str(error),))
             return result
@@ -139,5 +158,5 @@ class _Worker:
     def _end_lapsed_exemption(self) -> None:
         """The run for a removed label may have been dropped in favour of this one."""
         check = self._gate.latest()
-        if check and check.conclusion == "neutral" and not exemption(self._pull, self._session.settings):
+        if check and check.title == EXEMPT and not exemption(self._pull, self._session.settings):
             self._gate.fail("The pull request is no longer exempt. Comment `/debate` to review it.")

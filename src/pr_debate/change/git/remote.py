@@ -1,8 +1,10 @@
 """Fetches into a temporary repository: recent history first, and more only when a merge base needs it."""
 
 import base64
+import os
 import re
 import time
+from dataclasses import replace
 
 from pr_debate.change.git.process import Git, GitError
 from pr_debate.errors import DebateError, UsageError
@@ -32,13 +34,18 @@ def settings(url: str, token: str | None) -> dict[str, str]:
 
 
 class Remote:
-    def __init__(self, git: Git) -> None:
-        self._git = git
-        self._depth = _FIRST_DEPTH
+    """With `names_only`, a commit comes with the names of its files, but not their content or its history."""
+
+    def __init__(self, git: Git, *, names_only: bool = False) -> None:
+        self._git, self.names_only = git, names_only
+        self._depth = 1 if names_only else _FIRST_DEPTH
 
     def fetch(self, *names: str) -> None:
         if names:
             self._fetch([_refspec(name) for name in dict.fromkeys(names)], ", ".join(names))
+
+    def fetch_content(self, object_ids: list[str]) -> None:
+        self._fetch(object_ids, "stored reports", commits=False)
 
     def deepen(self) -> bool:
         """Fetches more history behind everything here. False if all of it was asked for already."""
@@ -49,11 +56,18 @@ class Remote:
         self._fetch(self._git.text("for-each-ref", "--format=%(objectname)").split(), "more history")
         return True
 
-    def _fetch(self, refspecs: list[str], what: str) -> None:
-        options = ("--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", f"--depth={self._depth}")
+    def _fetch(self, refspecs: list[str], what: str, *, commits: bool = True) -> None:
+        git, options = self._git, ["--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules"]
+        if self.names_only:
+            options.append("--filter=blob:none")
+        if commits:
+            options.append(f"--depth={self._depth}")
+        else:  # told which commits are here, the remote would take their files to be here too
+            git = replace(git, settings={**git.settings, "fetch.negotiationAlgorithm": "noop"})
+        feed = "".join(f"{refspec}\n" for refspec in refspecs)
         for pause in (*BACKOFF_SECONDS, None):
             try:
-                self._git.run("fetch", *options, "--update-head-ok", "origin", *refspecs)
+                git.run("fetch", *options, "--update-head-ok", "--stdin", "origin", feed=os.fsencode(feed))
                 return
             except GitError as error:
                 if _NO_SUCH_REF.search(error.detail):

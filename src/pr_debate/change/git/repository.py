@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +23,7 @@ _DESCRIPTION_BYTES = 8_000
 class Repository:
     """Names and history are looked up in the repository itself; content is read through `store`."""
 
-    def __init__(self, git: Git, *, fetches: bool = False) -> None:
+    def __init__(self, git: Git, *, fetches: bool = False, names_only: bool = False) -> None:
         # A path may hold a line break, so only the last answer of a call can be one.
         queries = ("--is-inside-work-tree", "--show-object-format", "--git-path", "objects")
         inside, object_format, objects = git.text("rev-parse", *queries).split("\n", 2)
@@ -32,7 +32,7 @@ class Repository:
         self.root, self._objects = (git.directory / top).resolve(), (git.directory / objects).resolve()
         self.store = ObjectStore(self._objects, object_format)
         self.git = replace(git, directory=self.root)
-        self._remote = Remote(self.git) if fetches else None
+        self._remote = Remote(self.git, names_only=names_only) if fetches else None
         self._snapshots: dict[str, GitSnapshot] = {}
         self._foreign = hasattr(os, "geteuid") and self._objects.stat().st_uid != os.geteuid()
         if self._foreign or not os.access(self._objects, os.W_OK):
@@ -57,12 +57,12 @@ class Repository:
 
     @classmethod
     @contextmanager
-    def temporary(cls, url: str, token: str | None) -> Iterator["Repository"]:
+    def temporary(cls, url: str, token: str | None, *, names_only: bool = False) -> Iterator["Repository"]:
         """An empty bare repository that fetches from `url`. Neither that nor the token is written down."""
         with tempfile.TemporaryDirectory(prefix="pr-debate-", ignore_cleanup_errors=True) as name:
             Git(Path(name)).sealed().run("init", "--quiet", "--bare", "--template=")
             git = Git(Path(name), {"GIT_DIR": name}, remote.settings(url, token))
-            with closing(cls(git, fetches=True)) as repository:
+            with closing(cls(git, fetches=True, names_only=names_only)) as repository:
                 yield repository
 
     def close(self) -> None:
@@ -81,6 +81,13 @@ class Repository:
         except MissingRefError:
             return False
         return True
+
+    def fetch_content(self, object_ids: Iterable[str]) -> None:
+        """Where commits come with `names_only`, a file must be fetched before it is read."""
+        if self._remote and self._remote.names_only and (feed := "".join(f"{name}\n" for name in object_ids)):
+            answers = self.store.git.text("cat-file", "--batch-check", feed=feed.encode()).split("\n")
+            if missing := [answer.split()[0] for answer in answers if answer.endswith("missing")]:
+                self._remote.fetch_content(missing)
 
     def resolve(self, ref: str) -> str:
         """The id of the commit that `ref` names."""
@@ -186,7 +193,7 @@ class Repository:
 
     def _complete(self, tree: str) -> None:
         """In a partial clone, fetches what `tree` lacks in one request, where git would make one a file."""
-        if self._foreign or not any(self._objects.glob("pack/*.promisor")):
+        if self._foreign or self._remote or not any(self._objects.glob("pack/*.promisor")):
             return
         promisors = self.git.text(
             "config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)

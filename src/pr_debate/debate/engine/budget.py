@@ -66,6 +66,11 @@ class Budget:
         self._numbers = count()
         self._changed = threading.Condition()
 
+    @property
+    def spent_usd(self) -> float | None:
+        """None once a model with no known price has answered."""
+        return None if self._tokens.spent else self._money.spent
+
     def seconds_left(self, share: float = 1.0) -> float | None:
         if self._minutes is None:
             return None

@@ -6,7 +6,7 @@ confirmed | disputed -> fixed | dismissed         fixed, dismissed
 any -> unheard                                    reopened, restated
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_args
 
 from pr_debate.debate.findings.finding import Finding, Plea, Status, gravity
@@ -151,6 +151,18 @@ def moved(
         # Its one appeal is given back when its code changes.
         appeal=None if code_changed and finding.is_open else finding.appeal,
     )
+
+
+def refiled(finding: Finding, homes: Mapping[str, str]) -> Finding:
+    """`homes` has the new name of each cited file that was moved."""
+
+    def renamed(citations: Sequence[Citation]) -> tuple[Citation, ...]:
+        return tuple(
+            c.model_copy(update={"path": homes.get(c.path, c.path)}) if c.side == "head" else c
+            for c in citations
+        )
+
+    return _changed(finding, _ANY, citations=renamed(finding.citations), basis=renamed(finding.basis))
 
 
 def to_recheck(finding: Finding) -> Finding:

@@ -1,0 +1,71 @@
+"""Carries a pull request's verdict to its commit in a merge queue. No model is called."""
+
+from dataclasses import replace
+
+from pr_debate.action.pull import gate
+from pr_debate.action.pull.decide import exemption
+from pr_debate.action.pull.state import read
+from pr_debate.action.results import WorkResult
+from pr_debate.action.session import Session
+from pr_debate.action.triggers import Queued
+from pr_debate.debate.outcome import EXIT_CODES
+from pr_debate.errors import DebateError
+from pr_debate.github.connection import Forbidden, GitHubError
+from pr_debate.github.types import Check
+from pr_debate.report import wording
+from pr_debate.report.sanitize import link, markdown
+from pr_debate.settings import Verdict
+
+_AGAIN = "then add it to the queue again"
+
+
+def run(session: Session, queued: Queued) -> WorkResult:
+    """Whatever goes wrong, the queue gets an answer: it would wait for one."""
+    try:
+        title, work = _carried(session, queued)
+    except Exception as error:
+        title, work = "No verdict", session.failed(error)
+    check = Check(
+        title=title,
+        summary=work.text,
+        conclusion="failure" if work.code else "success",
+        details_url=session.workflow.run_url,
+        pull=queued.number,
+    )
+    try:
+        gate.write(session.github, queued.head_sha, check)
+    except Forbidden as error:  # the job's status is the gate
+        return replace(work, warnings=(str(error),))
+    except GitHubError as error:
+        return work.undelivered(error)
+    return work
+
+
+def _carried(session: Session, queued: Queued) -> tuple[str, WorkResult]:
+    if not queued.number:
+        raise DebateError(f"The queue's ref `{queued.head_ref}` names no pull request. Report this run.")
+    state = read(session.github, session.github.pull_request(queued.number))
+    pull, check = state.pull, state.check
+    subject = f"Pull request {pull.number}"
+    # A fork that changes its base keeps the check of its old one.
+    base = state.summary.fields.get("seen", "").partition("/")[2] or pull.base_ref
+    verdict: Verdict
+    if not check or check.title == gate.EXEMPT or base != pull.base_ref:
+        if not exemption(pull, session.settings):
+            raise DebateError(f"{subject} has no review as it now stands. Comment `/debate` on it, {_AGAIN}.")
+        verdict, title = "skipped", gate.EXEMPT
+    elif not check.conclusion:
+        raise DebateError(f"{subject} is still under review. Wait for its verdict, {_AGAIN}.")
+    else:
+        verdict, title = "pass" if check.lets_merge else _blocking_verdict(check), check.title
+    code = EXIT_CODES[verdict]
+    remedy = f" Settle that, {_AGAIN}." if code else ""
+    reason = f"{subject} at {pull.head_sha[:7]}: {title}.{remedy}"
+    text = f"## Merge queue\n\n{markdown(reason)}\n\n{link('The pull request', pull.url)}"
+    return title, WorkResult(verdict, reason, text, code)
+
+
+def _blocking_verdict(check: Check) -> Verdict:
+    """A check's title begins with its verdict, if it has one."""
+    verdicts: tuple[Verdict, ...] = ("changes_requested", "needs_human")
+    return next((v for v in verdicts if check.title.startswith(wording.verdict_name(v))), "incomplete")
