@@ -5,31 +5,34 @@ on:
     types: [opened, reopened, synchronize, ready_for_review, edited]
   issue_comment: # zizmor: ignore[dangerous-triggers] a pull request is only read, never checked out or run
     types: [created]
+  merge_group:
 
 permissions: {}
 
 jobs:
   review:
-    # Never name a job `pr-debate`. That is the check to require, and a skipped job counts as passed.
+    # Never name a job `pr-debate` or `pr-debate/gate`. Those are the gate, and a skipped job counts as passed.
     name: Review
     if: >-
       (github.event_name == 'pull_request' && (github.event.action != 'edited' || github.event.changes.base))
+      || github.event_name == 'merge_group'
       || (github.event.issue.pull_request && github.event.comment.user.type != 'Bot' && (
         github.event.comment.body == '/debate'
         || startsWith(github.event.comment.body, '/debate ')
         || startsWith(github.event.comment.body, fromJSON('"/debate\n"'))
         || startsWith(github.event.comment.body, fromJSON('"/debate\r"'))))
     # On the job, so that a comment which fails the `if` never joins the queue. Runs on one pull request
-    # take turns; those without the secrets queue apart, since they cannot do a dropped run's work.
+    # take turns, and with `queue: max` none is dropped.
     concurrency:
-      group: pr-debate-${{ github.event.pull_request.number || github.event.issue.number }}-${{ github.secret_source }}
-      cancel-in-progress: false
+      group: pr-debate-${{ github.event.pull_request.number || github.event.issue.number || github.run_id }}
+      queue: max
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
       checks: write # the verdict
       contents: write # the report branch, and resolving threads
       pull-requests: write # comments and reactions
+      statuses: write # the verdict, as the status to require
     steps:
       # The default branch's Action, so that a pull request's version of it never runs with the secrets.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

@@ -1,21 +1,25 @@
 name: Debate
 on:
   pull_request:
+  merge_group:
   issue_comment: # zizmor: ignore[dangerous-triggers] the pull request is read, never run
     types: [created]
 permissions: {}
 jobs:
   review:
-    if: github.event.pull_request || github.event.comment.body == '/debate' || startsWith(github.event.comment.body, '/debate ')
-    concurrency: debate-${{ github.event.pull_request.number || github.event.issue.number }}-${{ github.secret_source }}
+    if: github.event.pull_request || github.event.merge_group || github.event.comment.body == '/debate' || startsWith(github.event.comment.body, '/debate ')
+    concurrency:
+      group: debate-${{ github.event.pull_request.number || github.event.issue.number || github.run_id }}
+      queue: max
     runs-on: ubuntu-latest
-    permissions: { checks: write, contents: write, pull-requests: write, id-token: write }
+    permissions: { checks: write, contents: write, pull-requests: write, statuses: write, id-token: write }
     steps:
       # The container cannot use the runner's `az`, so the next step hands it a token. For a shorter way,
       # leave out both steps, and give pr-debate AZURE_CLIENT_ID and AZURE_TENANT_ID in `env`.
       - uses: azure/login@v2 # zizmor: ignore[unpinned-uses] pin it to a commit
         id: login
-        if: github.secret_source == 'Actions' # a fork's run gets no OIDC token, and is skipped below
+        # A fork's run gets no OIDC token, and is skipped below. A merge queue's run needs none.
+        if: github.secret_source == 'Actions' && !github.event.merge_group
         with:
           client-id: ${{ vars.AZURE_CLIENT_ID }}
           tenant-id: ${{ vars.AZURE_TENANT_ID }}

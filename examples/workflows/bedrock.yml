@@ -1,18 +1,22 @@
 name: Debate
 on:
   pull_request:
+  merge_group:
   issue_comment: # zizmor: ignore[dangerous-triggers] the pull request is read, never run
     types: [created]
 permissions: {}
 jobs:
   review:
-    if: github.event.pull_request || github.event.comment.body == '/debate' || startsWith(github.event.comment.body, '/debate ')
-    concurrency: debate-${{ github.event.pull_request.number || github.event.issue.number }}-${{ github.secret_source }}
+    if: github.event.pull_request || github.event.merge_group || github.event.comment.body == '/debate' || startsWith(github.event.comment.body, '/debate ')
+    concurrency:
+      group: debate-${{ github.event.pull_request.number || github.event.issue.number || github.run_id }}
+      queue: max
     runs-on: ubuntu-latest
-    permissions: { checks: write, contents: write, pull-requests: write, id-token: write }
+    permissions: { checks: write, contents: write, pull-requests: write, statuses: write, id-token: write }
     steps:
       - uses: aws-actions/configure-aws-credentials@v5 # zizmor: ignore[unpinned-uses] pin it to a commit
-        if: github.secret_source == 'Actions' # a fork's run gets no OIDC token, and is skipped below
+        # A fork's run gets no OIDC token, and is skipped below. A merge queue's run needs none.
+        if: github.secret_source == 'Actions' && !github.event.merge_group
         with:
           role-to-assume: ${{ vars.AWS_ROLE_ARN }}
           aws-region: us-east-1

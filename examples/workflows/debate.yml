@@ -6,6 +6,7 @@ on:
     types: [opened, reopened, synchronize, ready_for_review, edited]
   issue_comment: # zizmor: ignore[dangerous-triggers] a pull request is only read, never checked out or run
     types: [created]
+  merge_group:
   workflow_dispatch:
     inputs:
       topic:
@@ -27,26 +28,28 @@ permissions: {}
 
 jobs:
   review:
-    # Never name a job `pr-debate`. That is the check to require, and a skipped job counts as passed.
+    # Never name a job `pr-debate` or `pr-debate/gate`. Those are the gate, and a skipped job counts as passed.
     name: Review
     if: >-
       (github.event_name == 'pull_request' && (github.event.action != 'edited' || github.event.changes.base))
+      || github.event_name == 'merge_group'
       || (github.event.issue.pull_request && github.event.comment.user.type != 'Bot' && (
         github.event.comment.body == '/debate'
         || startsWith(github.event.comment.body, '/debate ')
         || startsWith(github.event.comment.body, fromJSON('"/debate\n"'))
         || startsWith(github.event.comment.body, fromJSON('"/debate\r"'))))
     # On the job, so that a comment which fails the `if` never joins the queue. Runs on one pull request
-    # take turns; those without the secrets queue apart, since they cannot do a dropped run's work.
+    # take turns, and with `queue: max` none is dropped.
     concurrency:
-      group: pr-debate-${{ github.event.pull_request.number || github.event.issue.number }}-${{ github.secret_source }}
-      cancel-in-progress: false
+      group: pr-debate-${{ github.event.pull_request.number || github.event.issue.number || github.run_id }}
+      queue: max
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
       checks: write # the verdict
       contents: write # the report branch, and resolving threads
       pull-requests: write # comments and reactions
+      statuses: write # the verdict, as the status to require
     steps:
       - uses: OWNER/pr-debate@v1 # zizmor: ignore[unpinned-uses] a placeholder; pin your copy to a commit
         with:
@@ -57,8 +60,8 @@ jobs:
     name: Manual run
     if: github.event_name == 'workflow_dispatch'
     concurrency:
-      group: pr-debate-${{ !inputs.paths && inputs.pr || github.run_id }}-${{ github.secret_source }}
-      cancel-in-progress: false
+      group: pr-debate-${{ !inputs.paths && inputs.pr || github.run_id }}
+      queue: max
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
@@ -66,6 +69,7 @@ jobs:
       contents: write # the report branch
       pull-requests: write # comments
       security-events: write # on a public repository, an audit's security findings
+      statuses: write # the verdict, as the status to require
     steps:
       - uses: OWNER/pr-debate@v1 # zizmor: ignore[unpinned-uses] a placeholder; pin your copy to a commit
         with:

@@ -1,15 +1,18 @@
 name: Debate
 on:
   pull_request:
+  merge_group:
   issue_comment: # zizmor: ignore[dangerous-triggers] the pull request is read, never run
     types: [created]
 permissions: {}
 jobs:
   review:
-    if: github.event.pull_request || github.event.comment.body == '/debate' || startsWith(github.event.comment.body, '/debate ')
-    concurrency: debate-${{ github.event.pull_request.number || github.event.issue.number }}-${{ github.secret_source }}
+    if: github.event.pull_request || github.event.merge_group || github.event.comment.body == '/debate' || startsWith(github.event.comment.body, '/debate ')
+    concurrency:
+      group: debate-${{ github.event.pull_request.number || github.event.issue.number || github.run_id }}
+      queue: max
     runs-on: ubuntu-latest
-    permissions: { checks: write, contents: write, pull-requests: write }
+    permissions: { checks: write, contents: write, pull-requests: write, statuses: write }
     steps:
       - uses: OWNER/pr-debate@v1 # zizmor: ignore[unpinned-uses] pin your copy to a commit
         with:

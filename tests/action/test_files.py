@@ -45,18 +45,30 @@ def test_an_example_has_no_checkout_and_no_job_that_could_pass_for_the_gate(path
     for key, job in jobs(path).items():
         *signing_in, step = job["steps"]
         assert not any("checkout" in other.get("uses", "") for other in signing_in)
-        assert job.get("name", key) != gate.NAME
+        assert job.get("name", key) not in (gate.NAME, gate.STATUS)
         if step["uses"] != "OWNER/pr-debate@v1":
             assert step["uses"].startswith("docker://")
             assert "github-token" in step["with"]
         assert step.get("with", {}).keys() <= ACTION["inputs"].keys()
 
 
+@pytest.mark.parametrize(
+    "path", [OWN, *(p for p in EXAMPLES if p.stem != "audit")], ids=lambda path: path.name
+)
+def test_a_workflow_that_gates_serves_a_merge_queue_writes_the_status_and_drops_no_run(path):
+    workflow = yaml.safe_load(path.read_text())
+    assert "merge_group" in workflow[True]  # YAML reads the key `on` as a boolean
+    assert "merge_group" in workflow["jobs"]["review"]["if"]
+    for job in workflow["jobs"].values():
+        assert (job["permissions"]["statuses"], job["concurrency"]["queue"]) == ("write", "max")
+        assert "secret_source" not in job["concurrency"]["group"]
+
+
 def test_init_writes_the_full_example_whose_queue_only_commands_join():
     assert INIT.read_text() == (ROOT / "examples" / "workflows" / "debate.yml").read_text()
     review = jobs(INIT)["review"]
     assert "concurrency" not in yaml.safe_load(INIT.read_text())
-    assert (review["concurrency"]["cancel-in-progress"], "'/debate '" in review["if"]) == (False, True)
+    assert (review["concurrency"]["queue"], "'/debate '" in review["if"]) == ("max", True)
 
 
 def test_the_project_reviews_itself_with_the_default_branchs_action():

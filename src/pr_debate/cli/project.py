@@ -77,7 +77,7 @@ def init(args: Namespace) -> int:
         *([] if args.action else [f"In the workflow, replace {_PLACEHOLDER} with where your copy lives."]),
         "Add the repository secrets ANTHROPIC_API_KEY and OPENAI_API_KEY.",
         "Merge these files into the default branch; settings are read only from there.",
-        "To gate merges, require the check `pr-debate` in a branch ruleset.",
+        "To gate merges, require the status `pr-debate/gate` in a branch ruleset.",
     ]
     if suggestion:
         steps.append(
