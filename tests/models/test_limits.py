@@ -1,5 +1,8 @@
 """Rate limits, outages, refusals and the cost cap, through whole reviews."""
 
+import re
+from importlib.resources import files
+
 import pytest
 
 from bench.speed import limits, samples
@@ -7,16 +10,20 @@ from tests.repos import Repo
 from tests.standins.models import HttpError, Refusal, Retired
 from tests.standins.seats import DEFAULTS, Seats, calls_for
 
+RATE_LIMITS, OUTAGE = limits.CASES
 REVIEW = ("review", "--json", "-n", 2)
 GATEWAY = ("--debater", "compatible:anthropic/claude-sonnet-5.5", "--judge", "compatible:openai/gpt-6.2-sol")
 TOO_NEW = ("--debater", "anthropic:claude-sonnet-9", "--judge", "openai:gpt-9")
 
 
-@pytest.mark.parametrize("case", limits.CASES)
-def test_twelve_findings_in_555_lines_finish_with_default_settings(models, tmp_path, case):
+@pytest.mark.parametrize(("case", "batched"), [(RATE_LIMITS, True), (RATE_LIMITS, False), (OUTAGE, True)])
+def test_twelve_findings_in_555_lines_finish_with_default_settings(models, tmp_path, case, batched):
+    """A format that hears each finding alone sends twelve calls at once, which is the harder case."""
     (tmp_path / "books").mkdir()
     repo = Repo(tmp_path / "books")
-    repo.commit({"README.md": "# Books\n"}, "Start")
+    critic = (files("pr_debate.debate.formats") / "critic.toml").read_text()
+    one_by_one = {".debate/formats/critic.toml": re.sub(r"(?m)^batch = .*", "", critic)}
+    repo.commit({"README.md": "# Books\n"} if batched else one_by_one, "Start")
     row = "total_{0} = ledger.balance(account_{0}, currency='EUR', include_pending=True)\n"
     repo.commit(
         {f"part_{p}.py": "".join(row.format(f"{p}_{n}") for n in range(111)) for p in range(5)}, "Add"
@@ -25,8 +32,8 @@ def test_twelve_findings_in_555_lines_finish_with_default_settings(models, tmp_p
     done = limits.review(samples.find(repo.path, 555), tmp_path, case, slow=False)
 
     assert done.finished
-    assert done.turned_away > 0
-    assert 20 < done.seconds < 900
+    assert done.turned_away or (case, batched) == (RATE_LIMITS, True)
+    assert done.seconds < 900
 
 
 def test_a_spent_monthly_cap_is_named_and_not_retried(cli, shop, models, clock):

@@ -5,11 +5,11 @@ import threading
 import time
 from collections import defaultdict
 
-from tests.standins.model_calls import HttpError, tokens
+from tests.standins.model_calls import HttpError, as_text, tokens
 from tests.standins.models import ModelServer
 
 NEW_ACCOUNT = {"requests": 50, "input tokens": 30_000, "output tokens": 8_000}  # a minute
-OUTPUT_TOKENS = 1_000  # that each answer is taken to use, thinking included
+THINKING_TOKENS = 1_000  # that each answer is taken to use beside its text
 TOKENS_A_SECOND = 80
 
 
@@ -29,15 +29,16 @@ class LimitedServer(ModelServer):
         self.turned_away = []
 
     def answer(self, call):
+        answer = super().answer(call)
+        written = 0 if call.is_warmup else THINKING_TOKENS + tokens(len(as_text(answer)))
         with self._lock:
             now = self._clock.now()
-            if refusal := self._outage_refusal(call, now) or self._limit_refusal(call, now):
+            if refusal := self._outage_refusal(call, now) or self._limit_refusal(call, written, now):
                 self.turned_away.append(call)
                 return refusal
-        answer = super().answer(call)
-        if self._slow and not call.is_warmup:
+        if self._slow and written:
             time.sleep(0.5)  # so that calls which were sent together arrive before the clock skips
-            self._clock.skip_to(now + OUTPUT_TOKENS / TOKENS_A_SECOND)
+            self._clock.skip_to(now + written / TOKENS_A_SECOND)
         return answer
 
     def _outage_refusal(self, call, now):
@@ -45,11 +46,11 @@ class LimitedServer(ModelServer):
             self._outage_ends = now + 20
         return HttpError(529, message="Overloaded") if now < (self._outage_ends or now) else None
 
-    def _limit_refusal(self, call, now):
+    def _limit_refusal(self, call, written, now):
         used = {
             "requests": 1,
             "input tokens": tokens(call.prompt_bytes - call.cached_bytes),
-            "output tokens": 0 if call.is_warmup else OUTPUT_TOKENS,
+            "output tokens": written,
         }
         after = {}
         for name, limit in self._limits.items():
