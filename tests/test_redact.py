@@ -58,5 +58,7 @@ def test_a_private_key_is_masked_line_by_line(kind):
 def test_the_runs_own_secret_is_masked_whatever_its_shape(monkeypatch):
     monkeypatch.setattr(module, "_own", set())
     protect({"MY_TOKEN": "first half\nsecond half", "HOME": "/home/somebody", "DB_PASSWORD": "postgres"})
+    protect({"AWS_BEARER_TOKEN_BEDROCK": "for bedrock", "AWS_SECRET_ACCESS_KEY": "for signing"})
+    assert redact("for bedrock, for signing") == f"{MASK}, {MASK}"
     assert redact("import postgres") == "import postgres"
     assert redact("first half\nsecond half /home/somebody") == f"{MASK}\n{MASK} /home/somebody"

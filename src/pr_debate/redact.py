@@ -5,7 +5,9 @@ from collections.abc import Mapping
 
 MASK = "[masked]"
 
-_SECRET_NAME = re.compile(r"(API[-_]KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(API[-_]KEY|TOKEN|TOKEN_BEDROCK|SECRET|SECRET_ACCESS_KEY|PASSWORD)$", re.IGNORECASE
+)
 _SHORTEST_SECRET = 8
 _PLAIN_WORD = re.compile(r"[A-Za-z]{1,19}")  # a placeholder such as `postgres`; masking it would hide code
 

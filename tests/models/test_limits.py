@@ -109,6 +109,14 @@ def test_where_the_cap_cannot_bind_that_is_said_first_and_the_cost_is_unknown(cl
     assert "cost unknown" in "".join(path.read_text() for path in ran.directory.glob("*.md"))
 
 
+def test_doctor_says_where_the_cap_cannot_bind(cli, shop, models):
+    models.respond = lambda call: {"ok": True}
+
+    ran = cli("doctor", *TOO_NEW)
+
+    assert (ran.code, ran.out.count("`max-cost` cannot limit")) == (0, 2)
+
+
 @pytest.mark.parametrize(
     ("price", "words"), [("gpt-9=2", "INPUT/OUTPUT"), ("gpt-9=2/-1", "greater than"), ("gpt-9", "NAME=VALUE")]
 )

@@ -80,7 +80,13 @@ def test_missing_keys_are_named(environ, options, variable):
 
 @pytest.mark.parametrize(
     "variable",
-    ["COMPATIBLE_BASE_URL", "OPENAI_BASE_URL", "AWS_BEARER_TOKEN_BEDROCK", "AZURE_OPENAI_ENDPOINT"],
+    [
+        "COMPATIBLE_BASE_URL",
+        "OPENAI_BASE_URL",
+        "ANTHROPIC_BASE_URL",
+        "AWS_BEARER_TOKEN_BEDROCK",
+        "AZURE_OPENAI_ENDPOINT",
+    ],
 )
 def test_with_only_a_gateway_or_a_cloud_model_names_are_asked_for_and_nothing_is_downloaded(variable):
     with pytest.raises(MissingKeys, match=f"{variable} is set, name two models"):

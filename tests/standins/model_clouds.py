@@ -118,6 +118,7 @@ class CloudServer(ModelServer):
     def _bedrock_claude(self, request, model):
         _admit(request.bearer == BEDROCK_TOKEN or _is_signed(request, "bedrock"), status=403)
         body = _cloud_message(request, model)
+        _admit(request.json["anthropic_version"] == "bedrock-2023-05-31", "Invalid API version", 400)
         _admit("web_search" not in json.dumps(body.get("tools")), "Bedrock has no web search", 400)
         return self._behind("bedrock", "messages", body)
 

@@ -17,7 +17,7 @@ from pr_debate.change.git.repository import Repository
 from pr_debate.cli.output import Screen
 from pr_debate.cli.subject import request_of
 from pr_debate.errors import DebateError, UsageError
-from pr_debate.models import lineup
+from pr_debate.models import lineup, prices
 from pr_debate.models.base import ModelSpec, Request
 from pr_debate.report import sanitize
 from pr_debate.review.request import ReviewRequest
@@ -76,6 +76,8 @@ def doctor(args: Namespace) -> int:
         if team and cast:
             for spec in dict.fromkeys(filter(None, (*cast.debaters, cast.judge))):
                 checks.check(str(spec), _call, spec, team, lambda text: checks.say("", "  ", text))
+                if caveat := prices.caveat(spec):
+                    checks.say("note", "price", caveat)
         else:
             checks.say("skip", "models", "mend the fault above first")
         if team and team.settings.sandbox != "none":

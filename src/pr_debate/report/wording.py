@@ -119,6 +119,10 @@ def models(state: State) -> str:
     said = [f"debated by {', '.join(debaters)}"] if debaters else []
     if "judge" in spoke:
         said.append(f"judged by {f'`{judge.name}`' if judge else 'a person'}")
+    seated = {name: str(seat.model) for name, seat in state.seats.items()}
+    turns = [turn for turn in state.turns.values() if not turn.by_person]
+    substitutes = dict.fromkeys(turn.model for turn in turns if turn.model != seated[turn.key.seat])
+    said += [f"`{model.partition(':')[2]}` stood in after a refusal" for model in substitutes]
     return ", ".join(said)
 
 

@@ -64,7 +64,8 @@ def _claude_client(endpoint: Endpoint) -> Create:
     client.api_key = (
         endpoint.key or None
     )  # the SDK takes an empty variable, as of an unset secret, for a token
-    return client.messages.create
+    # Bedrock is reported to refuse the SDK's own, newer version for some older models.
+    return partial(client.messages.create, extra_body={"anthropic_version": "bedrock-2023-05-31"})
 
 
 def _openai_client(endpoint: Endpoint, *, runtime: bool) -> "OpenAI":

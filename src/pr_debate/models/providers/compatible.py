@@ -37,5 +37,5 @@ PROVIDER = Provider(
     connect=partial(Service, CompatibleConversation, _client),
     context_tokens=32_768,
     sdk="openai",
-    variables=("COMPATIBLE_BASE_URL", "COMPATIBLE_API_KEY", "OPENAI_BASE_URL"),
+    variables=("COMPATIBLE_BASE_URL", "COMPATIBLE_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"),
 )
