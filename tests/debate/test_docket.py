@@ -104,3 +104,12 @@ def test_a_docket_keeps_a_files_findings_together(paths, size, groups):
     findings = [finding(f"F{n}", citations=(cited(path=path),)) for n, path in enumerate(paths, 1)]
 
     assert [[f.number for f in group] for group in docket.dockets(findings, size)] == groups
+
+
+def test_a_duplicate_adds_only_the_lines_that_are_not_cited_yet():
+    wider = cited("query(name)\nreturn row").model_copy(update={"end": 2})
+    other = finding("correctness.1", found_by=("correctness",), citations=(wider, cited("caller()", line=9)))
+
+    (joined,) = docket.enter([finding("security.1"), other], BOTH, {}, (), 1)
+
+    assert [citation.code for citation in joined.citations] == ["query(name)", "caller()"]

@@ -50,17 +50,26 @@ def united(claims: Sequence[Finding], name: str) -> Finding:
 def joined(lead: Finding, duplicates: Sequence[Finding]) -> Finding:
     """`lead` takes on the finders, the evidence and the titles of its duplicates."""
     everyone = (lead, *duplicates)
-    cited = {(c.path, c.side, c.line, c.code): c for each in everyone for c in each.citations}
+    cited = list(lead.citations)
+    for citation in (citation for each in duplicates for citation in each.citations):
+        if not any(_overlap(citation, kept) for kept in cited):
+            cited.append(citation)
     titles = dict.fromkeys(title for each in everyone for title in (each.title, *each.also))
     return _changed(
         lead,
         (*_UNHEARD, *_OPEN),
         category="security" if any(each.category == "security" for each in everyone) else lead.category,
         found_by=tuple(dict.fromkeys(seat for each in everyone for seat in each.found_by)),
-        citations=tuple(cited.values()),
+        citations=tuple(cited),
         proof=next((each.proof for each in everyone if each.is_reproduced), lead.proof),
         also=tuple(title for title in titles if title.casefold() != lead.title.casefold()),
     )
+
+
+def _overlap(a: Citation, b: Citation) -> bool:
+    if (a.path, a.side) != (b.path, b.side):
+        return False
+    return a.line <= b.end and b.line <= a.end if a.line and a.end and b.line and b.end else a.code == b.code
 
 
 def restated(finding: Finding, claim: Finding) -> Finding:
