@@ -27,3 +27,14 @@ def test_the_test_is_shown_kept_and_run_again_after_each_push(hub, models, direc
     (prompt,) = doubted.prompts("recheck")
     assert "not_reproduced" in prompt
     assert doubted.findings == {"F1": "confirmed"}  # a passing test closes nothing by itself
+
+
+def test_a_models_test_is_not_committed_to_the_pull_request(hub, models, direct_git):
+    hub.configure('sandbox = "bubblewrap"\ncommit-to = "pull-request"')
+    models.respond = Seats(experiment=attempt())
+
+    hub.changed()
+
+    committed = [path.rpartition("/")[2] for path in hub.github.files("feature")]
+    assert "decisions.md" in committed
+    assert "injection.py" not in committed

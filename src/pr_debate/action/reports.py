@@ -175,10 +175,12 @@ class Reports:
         def place(*names: str) -> str:
             return posixpath.normpath(posixpath.join(self.folder, *names))
 
+        # A model's tests stay out of a pull request's own branch, where the team's CI could run them.
+        pattern = which if self._carried else f"**/{which}"
         files = {
             place(directory.name, file.relative_to(directory).as_posix()): file.read_text(encoding="utf-8")
             for directory in directories
-            for file in sorted(directory.rglob(which))
+            for file in sorted(directory.glob(pattern))
             if file.is_file()
         }
         stored, gate = Stored(commit="", directory=place(directories[0].name)), self._carried
