@@ -92,6 +92,8 @@ inputs:
     description: The lowest severity that requests changes.
   ignore:
     description: Gitignore patterns of files to leave out; `!PATTERN` brings back a built-in one.
+  private:
+    description: Gitignore patterns of files that no model may see, by any route.
   guidelines:
     description: The file of team guidelines that the seats read.
   report-dir:

@@ -34,10 +34,22 @@ expect = "yes"
 `pr-debate init` writes the file and, for your editor, [its schema](config.schema.json). A key may use `-` or
 `_`, a word any letter case, and a list may be one string split by commas or lines. An empty value is unset.
 
-Lock files and generated, vendored, minified and binary files are left out by built-in path rules, by
-`ignore`, and by `linguist-generated`, `linguist-vendored`, `binary` and `-diff` in the default branch's
-`.gitattributes`. Each is named in the report. Content, such as a "generated" header, excuses a file only if
-its base version had it too. `guidelines = "none"` reads no guidelines.
+## What is read
+
+- **A notebook** is read as the source of its cells, without outputs.
+- **A lock file** is read as a digest without hashes. That always has a new host or source, and a hash or
+  address that changes while its version does not. `ignore` leaves it out; `linguist-generated` does not.
+- **`private` files** reach no model by any route, even in the change that moves them elsewhere.
+- **Left out,** though a seat's tools can open them:
+  - what `ignore` matches, and what `.gitattributes` marks `linguist-generated`, `linguist-vendored`, `binary`
+    or `-diff`;
+  - `node_modules`, `vendor`, `dist` and the like, beside their ecosystem's manifest, such as `go.mod`;
+  - names such as `.pb.go` and `.min.js`, and files that were generated or minified before the change too;
+  - content that is really binary, and a large SVG drawing with no script. Binary content under a source
+    file's name is a gap.
+
+Manifests, `.gitattributes` and settings count as the default branch has them. The summary names what was left
+out. `guidelines = "none"` reads no guidelines.
 """
 
 

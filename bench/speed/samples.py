@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +13,9 @@ from unidiff import PatchSet
 from pr_debate.change import load
 from pr_debate.change.git.process import Git, GitError
 from pr_debate.change.git.repository import Repository
-from pr_debate.change.rules import left_out_by_path
+from pr_debate.change.rules import LOCK_FILE, Rules
 from pr_debate.change.select import select
+from pr_debate.change.types import Skipped
 from pr_debate.errors import UsageError
 from pr_debate.settings import Settings
 
@@ -64,11 +65,16 @@ def find(clone: Path, lines: int) -> Sample:
 def _size(git: Git, base: str, head: str) -> int:
     listing = git.text("diff", "--numstat", "-z", "-M", base, head)
     files = re.findall(r"(\d+)\t(\d+)\t(?:\0[^\0]+\0)?([^\0]+)", listing)
-    return sum(int(added) + int(removed) for added, removed, path in files if not left_out_by_path(path))
+    return sum(int(added) + int(removed) for added, removed, path in files if not Rules().reason(path))
 
 
 def in_scope(change):
-    return select(change, ignore=(), attributes=None, report_dir=Settings().report_dir)
+    """The source that is read line by line, so no lock file."""
+    kept, skipped = select(
+        change, Rules(report_dir=Settings().report_dir, layout=frozenset(change.head.paths()))
+    )
+    locks = [Skipped(path=file.path, reason=LOCK_FILE) for file in kept.files if file.digest]
+    return replace(kept, files=tuple(file for file in kept.files if not file.digest)), (*skipped, *locks)
 
 
 def _sample(clone: Path, base: str, head: str) -> Sample:

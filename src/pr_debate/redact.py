@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 MASK = "[masked]"
+TYPED_MASK = "[ masked ]"  # how code that holds those very characters is shown: the same tokens, but no mask
 
 _SECRET_NAME = re.compile(
     r"(API[-_]KEY|TOKEN|TOKEN_BEDROCK|SECRET|SECRET_ACCESS_KEY|PASSWORD)$", re.IGNORECASE
@@ -42,9 +43,10 @@ _LITERAL = re.compile(
     re.MULTILINE,
 )
 _TELLING_NAME = re.compile(
-    r"(?i)(?:passw(?:or)?d|secret|token(?!i[sz])|(?:api|access|private)[_-]?key)\w{0,20}[\"']?"
+    r"(?i)(?:passw(?:or)?d|secret(?![_-]?key)|token(?!i[sz])|(?:api|access|private|secret)[_-]?key)(?P<rest>\w{0,20})[\"']?"
     r"(?:: ?&?str(?:ing)?)?(?P<gap>[ \t]{0,8})\Z"
 )
+_SETTING = re.compile(r"\d+[a-z]{1,7}|[a-z0-9_.-]*(?:/[a-z0-9_.-]+)+")  # an amount with its unit, or a path
 _KEY_BLOCK = re.compile(r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----).){0,20000}", re.DOTALL)
 _KEY_BODY = re.compile(
     r"[A-Za-z0-9][A-Za-z0-9+/]{39,}={0,2}|(?<![\w+/])[A-Za-z0-9+/]{6,39}={1,2}(?=\r?\n|\\n|\Z)"
@@ -78,6 +80,15 @@ def _mask_if_named(literal: re.Match[str]) -> str:
     name = _TELLING_NAME.search(literal.string, max(0, literal.start() - 48), literal.start())
     quoted = literal["keep"].endswith(("'", '"'))
     # Without quotes, `token = value` is code, while `TOKEN=value` and `token: value` are settings.
-    if name and (quoted or not (name["gap"] or literal["keep"] == "= ")):
-        return literal["keep"] + MASK
-    return literal[0]
+    if not name or (not quoted and (name["gap"] or literal["keep"] == "= ")):
+        return literal[0]
+    value = literal[0].removeprefix(literal["keep"])
+    # `tokenUrl` and `passwordHashAlgo` are about a credential, so they hold one only if it looks random.
+    holds_one = not name["rest"].strip("_0123456789") and not _SETTING.fullmatch(value)
+    return literal["keep"] + MASK if holds_one or _is_random(value) else literal[0]
+
+
+def _is_random(value: str) -> bool:
+    """Whether a long piece keeps changing between digits and letters, or between cases."""
+    pieces = re.findall(r"[A-Za-z0-9]{12,}", value)
+    return any(len(re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", piece)) > len(piece) / 3 for piece in pieces)

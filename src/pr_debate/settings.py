@@ -238,6 +238,9 @@ class Settings(Table):
     ignore: Patterns = Field(
         (), description="Gitignore patterns of files to leave out; `!PATTERN` brings back a built-in one."
     )
+    private: Patterns = Field(
+        (), description="Gitignore patterns of files that no model may see, by any route."
+    )
     guidelines: Annotated[str, AfterValidator(_file_or_none)] = Field(
         "AGENTS.md", description="The file of team guidelines that the seats read."
     )

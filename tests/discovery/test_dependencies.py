@@ -1,3 +1,5 @@
+from pr_debate.change.rules import Rules
+from pr_debate.change.select import confine
 from pr_debate.discovery.dependencies import dependency_names
 
 MANIFESTS = {
@@ -17,7 +19,7 @@ MANIFESTS = {
 
 
 def test_only_the_names_of_direct_dependencies_are_given(change_of):
-    assert set(dependency_names(change_of({}, MANIFESTS).head)) == {
+    assert set(dependency_names(confine(change_of({}, MANIFESTS), Rules(layout=MANIFESTS)))) == {
         *("@a/react", "jest", "httpx", "numpy", "flask", "serde", "x.org/chi", "rails", "guava"),
         *("com.x:okhttp", "Serilog", "laravel/framework"),
     }
@@ -25,4 +27,4 @@ def test_only_the_names_of_direct_dependencies_are_given(change_of):
 
 def test_the_list_is_bounded(change_of):
     change = change_of({}, {"requirements.txt": "".join(f"package{n}\n" for n in range(500))})
-    assert len(dependency_names(change.head)) == 100
+    assert len(dependency_names(change)) == 100

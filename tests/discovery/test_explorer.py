@@ -1,5 +1,6 @@
 import pytest
 
+from pr_debate.change.rules import Rules
 from pr_debate.change.select import select
 from pr_debate.discovery import mentions
 from pr_debate.discovery.gather import discover
@@ -24,7 +25,7 @@ LANGUAGES = {
 
 
 def related(change, part_chars=100_000, ignore=()):
-    change, _ = select(change, ignore=ignore, attributes=None, report_dir="reports")
+    change, _ = select(change, Rules(ignore, layout={"package.json"}))
     evidence = discover(change, part_chars=part_chars).evidence
     return {item.path: item for item in reversed(evidence) if item.kind != "hunk"}
 

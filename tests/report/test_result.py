@@ -18,7 +18,7 @@ def test_a_review(reviewed):
     ]
     assert result["coverage"] == {
         "reviewed": ["app/orders.py", "app/users.py"],
-        "skipped": [{"path": "package-lock.json", "reason": "lock file", "gap": False}],
+        "skipped": [{"path": "app.min.js", "reason": "minified", "gap": False}],
     }
 
 

@@ -11,6 +11,7 @@ from pr_debate.change.diff.unwrap import unwrap
 from pr_debate.change.git import trees
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.limits import check_size
+from pr_debate.change.notebooks import with_cells
 from pr_debate.change.patterns import matches
 from pr_debate.change.types import Change, FileDiff, Hunk, Line, Source
 from pr_debate.errors import UsageError
@@ -83,6 +84,10 @@ def reopen(source: Source, repo: Repository | None) -> Change:
 
 
 def _open(source: Source, repo: Repository | None, files: tuple[FileDiff, ...] | None = None) -> Change:
+    return with_cells(_stored(source, repo, files))
+
+
+def _stored(source: Source, repo: Repository | None, files: tuple[FileDiff, ...] | None) -> Change:
     if files is None and source.diff is not None:
         files = read_diff(source.diff.encode())
     if not repo or not source.head:

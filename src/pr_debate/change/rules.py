@@ -1,14 +1,16 @@
-"""Which paths hold something other than hand-written source: built-in rules, and `.gitattributes`."""
+"""Which paths hold something other than hand-written source, by the built-in rules and by the team's."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from posixpath import basename, normpath
 
-from pathspec import GitIgnoreSpec
+from pr_debate.change.attributes import Attributes
+from pr_debate.change.patterns import decide
 
-from pr_debate.change.diff.names import unquote
-from pr_debate.text import decode_text
+IGNORED = "ignored by the settings"
+OWN_REPORT = "a debate's own report"
+LOCK_FILE = "lock file"
 
 _LOCK_FILES = frozenset(
     """
@@ -19,69 +21,70 @@ _LOCK_FILES = frozenset(
     pubspec.lock pylock.toml renv.lock requirements.lock stack.yaml.lock uv.lock yarn.lock
     """.split()  # noqa: SIM905
 )
+# A folder's name counts only beside one of the files that make its ecosystem put it there.
 _FOLDERS = {
-    "vendored": "bower_components node_modules Pods site-packages third-party third_party thirdparty vendor",
-    "generated": "__generated__ __pycache__ dist",
+    "node_modules": ("vendored", ("package.json",)),
+    "bower_components": ("vendored", ("bower.json",)),
+    "Pods": ("vendored", ("Podfile",)),
+    "vendor": ("vendored", ("go.mod", "go.work", "composer.json", "Gemfile", "Cargo.toml")),
+    "third_party": ("vendored", ("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel", ".gn")),
+    "dist": ("generated", ("package.json",)),
 }
+_INSTALLED = re.compile(r"(?:^|/)(?:lib/python[\d.]+|Lib)/site-packages/")
 _ENDINGS = {
-    "minified": ".min.js .min.mjs .min.css -min.js",
-    "generated": """
-        .js.map .mjs.map .css.map .d.ts.map .pb.go .pb.gw.go .pb.cc .pb.h .pb.swift _pb2.py _pb2.pyi
-        _pb2_grpc.py _pb.js _pb.d.ts .designer.cs .g.cs .g.dart .freezed.dart
-    """,
-    "binary": """
-        .png .jpg .jpeg .gif .bmp .ico .icns .webp .avif .heic .tif .tiff .psd .pdf .doc .docx .xls .xlsx
-        .ppt .pptx .odt .ods .zip .gz .tgz .bz2 .xz .zst .7z .rar .tar .jar .war .aar .apk .whl .egg .nupkg
-        .deb .rpm .dmg .iso .mp3 .mp4 .m4a .mov .avi .mkv .webm .wav .ogg .flac .ttf .otf .woff .woff2 .eot
-        .exe .dll .so .dylib .a .o .lib .pdb .class .pyc .wasm .bin .mo .db .sqlite .sqlite3 .parquet .npy
-        .npz .pkl .pt .onnx .safetensors .gguf .h5 .glb .ds_store
-    """,
-}
-
-_ATTRIBUTE_LINE = re.compile(r'\s*("(?:\\.|[^"\\])*"|\S+)\s+(.*)')
-_END = "\1"  # after a pattern and a path, it keeps the pattern from matching a folder of that path
+    "minified": (".min.js", ".min.mjs", ".min.css", "-min.js"),
+    "generated": (
+        ".js.map", ".mjs.map", ".css.map", ".d.ts.map", ".pb.go", ".pb.gw.go", ".pb.cc", ".pb.h", ".pb.swift",
+        "_pb2.py", "_pb2.pyi", "_pb2_grpc.py", "_pb.js", "_pb.d.ts", ".designer.cs", ".g.cs", ".g.dart",
+        ".freezed.dart",
+    ),
+}  # fmt: skip
+_OWN_DOCUMENT = re.compile(
+    r"(?:pr-\d+/)?"
+    r"(?:ledger\.json|[^/]*_debate[^/]*/(?:(?:discovery|decisions|summary|transcript)\.md|debate-log\.jsonl))"
+)
 
 
-@cache
-def left_out_by_path(path: str) -> str | None:
-    """Why the built-in rules leave `path` out, if they do."""
-    *folders, name = path.split("/")
-    if name in _LOCK_FILES:
-        return "lock file"
-    found = [reason for reason, names in _FOLDERS.items() if not set(folders).isdisjoint(names.split())]
-    found += [reason for reason, ends in _ENDINGS.items() if name.lower().endswith(tuple(ends.split()))]
-    return found[0] if found else None
+@dataclass(frozen=True)
+class Rules:
+    """All of it comes from the default branch, so that a change cannot excuse itself."""
 
+    ignore: Sequence[str] = ()
+    private: Sequence[str] = ()
+    report_dir: str = ""
+    attributes: Attributes = field(default_factory=lambda: Attributes(None))
+    layout: Collection[str] = frozenset()  # its paths
 
-class Attributes:
-    """A top-level `.gitattributes`. Unlike gitignore's, its patterns never reach into a matching folder."""
+    def reason(self, path: str) -> str | None:
+        """Why `path` is not read as source, if it is not."""
+        ignored = decide(self.ignore, path)
+        if ignored:
+            return IGNORED
+        reports = f"{normpath(self.report_dir)}/".removeprefix("./")
+        if path.startswith(reports) and _OWN_DOCUMENT.fullmatch(path, len(reports)):
+            return OWN_REPORT
+        if ignored is False:
+            return None
+        said, folder = self.attributes.of(path), self._folder(path)
+        if folder in said:
+            folder = None
+        # Teams mark a lock file as generated to fold it away, but what it installs still matters.
+        if basename(path) in _LOCK_FILES and not (folder or said.get("vendored")):
+            return None if said.get("generated") is False else LOCK_FILE
+        if marked := next((reason for reason, state in said.items() if state), None):
+            return f"{marked}, by .gitattributes"
+        named = (reason for reason, ends in _ENDINGS.items() if path.lower().endswith(ends))
+        return folder or next((reason for reason in named if reason not in said), None)
 
-    def __init__(self, content: bytes | None) -> None:
-        self._rules = []
-        for line in decode_text(content or b"").split("\n"):
-            rule = _ATTRIBUTE_LINE.fullmatch(line)
-            if not rule or rule[1].startswith(("#", "!", "[attr]")):
-                continue
-            glob = re.sub(r"/\*\*$", "/**/*", unquote(rule[1]))
-            with suppress(ValueError, re.error):  # git, too, lets a malformed pattern match nothing
-                self._rules.append((GitIgnoreSpec.from_lines([glob + _END]), dict(_states(rule[2].split()))))
+    def wants(self, path: str) -> bool:
+        """Whether the team asks for `path` to be read, whatever it looks like."""
+        return decide(self.ignore, path) is False or self.attributes.of(path).get("generated") is False
 
-    def of(self, path: str) -> dict[str, bool]:
-        """Whether `path` is said to be "generated", "vendored" or "binary", where anything is said."""
-        found: dict[str, bool | None] = {}
-        for pattern, states in self._rules:
-            if states and pattern.match_file(path + _END):
-                found |= states
-        return {reason: state for reason, state in found.items() if state is not None}
-
-
-def _states(words: list[str]) -> Iterator[tuple[str, bool | None]]:
-    for word in words:
-        name, _, value = word.lstrip("-!").partition("=")
-        state = None if word.startswith("!") else not word.startswith("-") and value != "false"
-        if name in ("linguist-generated", "linguist-vendored"):
-            yield name.removeprefix("linguist-"), state
-        elif word in ("binary", "-diff"):
-            yield "binary", True
-        elif name in ("binary", "diff"):
-            yield "binary", None
+    def _folder(self, path: str) -> str | None:
+        parent = ""
+        for folder in path.split("/")[:-1]:
+            reason, manifests = _FOLDERS.get(folder, (None, ()))
+            if any(parent + manifest in self.layout for manifest in manifests):
+                return reason
+            parent += f"{folder}/"
+        return "vendored" if _INSTALLED.search(path) else None

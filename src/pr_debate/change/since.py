@@ -8,11 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from pr_debate.change.content import content_excuse
 from pr_debate.change.diff.patch import LineMap, hunks_of
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.git.snapshot import GitSnapshot
 from pr_debate.change.git.store import compare
-from pr_debate.change.select import content_excuse
+from pr_debate.change.notebooks import is_notebook
 from pr_debate.change.types import Change, FileDiff, Hunk, Line
 from pr_debate.text import for_git, is_binary
 
@@ -73,7 +74,7 @@ class _Versions:
         return partners
 
     def changed(self, old: FileDiff, file: FileDiff) -> FileDiff | None:
-        if file.binary:
+        if file.binary or is_notebook(file.path):
             same = self.old_head.entries.get(old.path) == self.head.entries.get(file.path)
             return None if same else file
         trace = self._trace(old, file)
@@ -97,6 +98,8 @@ class _Versions:
         )
         if then == now and not file.old_path:
             return None
+        if is_notebook(path):
+            return file  # it is as at the base again, and its outputs are not to be shown
         if not (_is_text(self.old_head, old.path) and _is_text(self.head, path)):
             return replace(file, binary=True)
         hunks = self._trace(old, FileDiff(path, "modified")).edits(self.head.lines(path) or ())

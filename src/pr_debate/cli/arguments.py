@@ -118,6 +118,7 @@ def _change(sub: ArgumentParser) -> None:
     )
     group.add_argument("--head", type=_named, metavar="REF", help="the last commit (default: HEAD)")
     _setting(group, "--ignore", metavar="PATTERN", action="append", help="files to leave out; repeatable")
+    _setting(group, "--private", metavar="PATTERN", action="append", help="files that no model may see")
 
 
 def _debate(sub: ArgumentParser) -> None:

@@ -140,7 +140,13 @@ def _verdict(
         confirmed = sum(finding.status == "confirmed" for finding in findings)
         return "answered", decision.statement if decision else f"{_count(confirmed, 'issue')} confirmed."
     if not (state.parts or started.carried.read or findings or answers):
-        return "pass", "There is nothing to review."
+        left_out = state.started.discovery.skipped
+        return (
+            "pass",
+            "Nothing was read: every changed file is left out."
+            if left_out
+            else "There is nothing to review.",
+        )
     if state.small:
         return "needs_human", "Nothing blocking was confirmed, but small local models cannot earn a pass."
     return "pass", "Everything in scope was read and nothing blocks."

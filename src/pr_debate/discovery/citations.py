@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 
-from pr_debate.change.types import Change, FileDiff, Line, Side
+from pr_debate.change.types import Change, FileDiff, Hunk, Line, Side
 from pr_debate.discovery import paths
 from pr_debate.discovery.quotes import Match, Reading, Text, readings
 from pr_debate.discovery.types import Citation, Evidence
@@ -130,6 +130,7 @@ class _File:
         text = self.head if side == "head" else self.base
         code = text.code(match)
         firsts = [copy.first for copy in text.copies(code)]
+        raw = self._diff.raw_hunks
         return Citation(
             path=self.path,
             quote=quote,
@@ -138,7 +139,7 @@ class _File:
             line=match.first + 1,
             end=match.last + 1,
             code=code,
-            in_diff=self._hunk(side, match) is not None,
+            in_diff=_hunk(self._diff.hunks if raw is None else raw, side, match) is not None,
             copies=max(1, len(firsts)),
             nth=firsts.index(match.first) if match.first in firsts else 0,
         )
@@ -177,7 +178,10 @@ class _File:
     ) -> tuple[Side, Match]:
         """A removed guard often has twins that remain. But a line that was rewritten counts as it is now."""
         head, base = self._best("head", kept, hint), self._best("base", removed, hint)
-        rewritten = not self._distance("head", head) and self._hunk("head", head) == self._hunk("base", base)
+        hunks = self._diff.hunks
+        rewritten = not self._distance("head", head) and _hunk(hunks, "head", head) == _hunk(
+            hunks, "base", base
+        )
         if not rewritten and self._rank("base", base, hint) < self._rank("head", head, hint):
             return "base", base
         return "head", head
@@ -189,12 +193,6 @@ class _File:
         off = max(0, match.first + 1 - hint, hint - match.last - 1) if hint else 0
         return off, self._distance(side, match), not match.whole
 
-    def _hunk(self, side: Side, match: Match) -> int | None:
-        """The index of the hunk that holds all of the match."""
-        ends = {match.first + 1, match.last + 1}
-        hunks = enumerate(self._diff.hunks)
-        return next((at for at, hunk in hunks if ends <= {_number(line, side) for line in hunk.lines}), None)
-
     def _removed(self, match: Match) -> bool:
         return any(index + 1 in self._removals for index in range(match.first, match.last + 1))
 
@@ -204,6 +202,13 @@ class _File:
         at = bisect_left(edits, match.first)
         near = edits[max(0, at - 1) : at + 1]
         return min((max(0, match.first - edit, edit - match.last) for edit in near), default=math.inf)
+
+
+def _hunk(hunks: Sequence[Hunk], side: Side, match: Match) -> int | None:
+    """The index of the hunk that holds all of the match."""
+    ends = {match.first + 1, match.last + 1}
+    holding = (at for at, hunk in enumerate(hunks) if ends <= {_number(line, side) for line in hunk.lines})
+    return next(holding, None)
 
 
 def _edits(diff: FileDiff, side: Side) -> list[float]:

@@ -8,8 +8,7 @@ from fnmatch import fnmatchcase
 from posixpath import basename
 from typing import Any
 
-from pr_debate.change.rules import left_out_by_path
-from pr_debate.change.types import Snapshot
+from pr_debate.change.types import Change
 from pr_debate.discovery.paths import is_test
 from pr_debate.redact import redact
 from pr_debate.text import decode
@@ -22,18 +21,18 @@ _REQUIREMENT = re.compile(r"^[ \t]*([A-Za-z][\w.-]*+)(?![+:/])", re.MULTILINE)
 _TABLE = re.compile(r"(?i)[\w-]*dependencies|require(?:-dev)?|dependency-groups|(?:dev-)?packages")
 
 
-def dependency_names(snapshot: Snapshot) -> list[str]:
+def dependency_names(change: Change) -> list[str]:
     """From the manifests nearest the root, with no version or address."""
     manifests = [
         (path, reader)
-        for path in snapshot.paths()
+        for path in change.head.paths()
         for pattern, reader in _READERS.items()
-        if fnmatchcase(basename(path), pattern) and not is_test(path) and not left_out_by_path(path)
+        if fnmatchcase(basename(path), pattern) and not is_test(path) and not change.left_out(path)
     ]
     names: list[str] = []
     for path, reader in sorted(manifests, key=lambda entry: entry[0].count("/"))[:_MOST_MANIFESTS]:
         try:
-            names += reader(decode((snapshot.read(path) or b"")[:_LARGEST_MANIFEST]))
+            names += reader(decode((change.head.read(path) or b"")[:_LARGEST_MANIFEST]))
         except (ValueError, RecursionError):
             continue  # a broken manifest names nothing
     plain = [name for name in dict.fromkeys(names) if _NAME.fullmatch(name) and redact(name) == name]

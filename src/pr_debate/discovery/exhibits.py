@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, zip_longest
 
+from pr_debate.change.notebooks import is_notebook
 from pr_debate.change.types import SUBMODULE, SYMLINK, FileDiff, Line
 from pr_debate.discovery.guards import guards
+from pr_debate.discovery.locks import digest
 from pr_debate.discovery.syntax import SHORT_FUNCTION, Outline
 from pr_debate.discovery.types import Evidence
 from pr_debate.discovery.view import LINE_CHARS, View, adjacent, clip, extent, gutter, positions, render
+from pr_debate.redact import TYPED_MASK
 
 _MOST_GUARDED = 200  # changes in one file
 _MODES = {SYMLINK: "symbolic link", SUBMODULE: "submodule"}
@@ -29,8 +32,11 @@ def exhibits(
     """Every changed line once, and how much of `allowance` went to the code around the hunks."""
     if not file.lines():
         why = status(file) if style.marks else "empty file"
-        text = f"{file.path}: {why or 'changed'}; no lines differ"
+        same = "the source of its cells is the same" if is_notebook(file.path) else "no lines differ"
+        text = f"{file.path}: {why or 'changed'}; {same}"
         return [Evidence(kind="hunk", path=file.path, text=clip(text, style.limit), why=why)], 0
+    if file.digest:
+        return list(digest(file.path, view.rows(file.path), style.limit)), 0
     layout = _Layout(view, file, outline, style)
     spent = layout.guard(allowance) if style.guards else 0
     spent += layout.widen(allowance - spent)
@@ -142,6 +148,8 @@ class _Layout:
         start, end = extent(rows)
         facts = [status(self._file) if self._style.marks else "", self._place(piece)]
         texts = ["\n".join(map(self._text, piece))]
+        if TYPED_MASK in texts[0]:
+            facts.append(f"`{TYPED_MASK}` is the file's own text, and hides nothing")
         if len(texts[0]) > self._style.limit:  # only a single line can be too long
             prefix, text = self._prefix(rows[0]), rows[0].text
             step = max(1, self._style.limit - len(prefix))
@@ -161,6 +169,8 @@ class _Layout:
         """Names the definition that the first change is in, if the exhibit does not show its name."""
         changed = next(index for index in piece if self._rows[index].mark != " ")
         named = [each for each in self._outline.around(self._lines[changed]) if each.name]
+        if named and is_notebook(self._file.path):
+            return f"in {named[-1].name}"
         if named and named[-1].line < self._lines[piece.start]:
             return f"in `{named[-1].title}`, from line {named[-1].line}"
         return f"in `{named[-1].owner}`" if named and named[-1].owner else ""

@@ -6,7 +6,7 @@ from pr_debate.change.types import Change, Skipped
 from pr_debate.discovery import parts, syntax
 from pr_debate.discovery.exhibits import Style, exhibits
 from pr_debate.discovery.explorer import Explorer
-from pr_debate.discovery.names import reach
+from pr_debate.discovery.names import Reach, reach
 from pr_debate.discovery.parts import ChangedFile, size
 from pr_debate.discovery.types import Discovery, Evidence, Part
 from pr_debate.discovery.view import view_of
@@ -35,7 +35,7 @@ def discover(
     explores = related_code and change.has_repository
     capacity = int(part_chars * _CHANGE_SHARE) if explores else part_chars
     style = Style(limit=capacity, numbers=line_numbers, marks=change.source.kind != "files", guards=explores)
-    diff_size = sum(len(line.text) + 2 for file in change.files for line in file.lines())
+    diff_size = sum(len(line.text) + 2 for file in change.files if not file.digest for line in file.lines())
     context = max(_CONTEXT_FLOOR, int(diff_size * _CONTEXT_SHARE))
     files = _read(change, style, int(context * _WIDENING_SHARE))
     notes = [_ONLY_DIFF if style.marks else _ONLY_FILES] if files and not change.has_repository else []
@@ -46,7 +46,8 @@ def discover(
         batches = parts.pack(files, capacity)
     explorer = Explorer(change, [file.reach for file in riskiest]) if explores and files else None
     shown = sum(map(size, batches))
-    left = max(0, diff_size + context - shown)
+    digests = sum(size(file.exhibits) for file in files if view_of(change).files[file.reach.path].digest)
+    left = max(0, diff_size + digests + context - shown)
     evidence: list[Evidence] = []
     numbered = []
     for number, batch in enumerate(batches, 1):
@@ -78,6 +79,6 @@ def _read(change: Change, style: Style, widening: int) -> list[ChangedFile]:
         outline = syntax.outline(file.path, view.lines("head", file.path))
         shown, spent = exhibits(view, file, outline, style, int(widening * min(1, weight / total)))
         widening, total = widening - spent, total - weight
-        names = reach(view, file, outline)
-        read.append(ChangedFile(shown, names, parts.risk(names, len(file.lines("+-")))))
+        names = Reach(file.path) if file.digest else reach(view, file, outline)
+        read.append(ChangedFile(shown, names, parts.risk(names, 0 if file.digest else len(file.lines("+-")))))
     return read

@@ -5,11 +5,13 @@ import re
 import time
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from posixpath import splitext
 from typing import Literal, NamedTuple
 
 from tree_sitter import Language, Node, Parser
 
+from pr_debate.change.notebooks import CELL, is_notebook
 from pr_debate.discovery.view import Lines
 from pr_debate.text import utf8
 
@@ -116,6 +118,8 @@ def family(path: str) -> str | None:
 
 def outline(path: str, lines: Lines | None) -> Outline:
     """Empty if the file cannot be parsed."""
+    if is_notebook(path):
+        return _cells(lines or ())
     grammar = _GRAMMARS.get(splitext(path)[1].lower())
     if not grammar or not lines or None in lines:
         return Outline()
@@ -123,6 +127,13 @@ def outline(path: str, lines: Lines | None) -> Outline:
     source = "\n".join([*text, ""]).encode(errors="replace")
     root = _parse(grammar, source) if len(source) <= _LARGEST_SOURCE else None
     return Outline(_definitions(root, source, text) if root else ())
+
+
+def _cells(lines: Lines) -> Outline:
+    """A cell is to a notebook what a function is to a module."""
+    starts = [number for number, line in enumerate(lines, 1) if line and CELL.fullmatch(line)]
+    spans = enumerate(pairwise([*starts, len(lines) + 1]), 1)
+    return Outline([Definition(f"cell {n}", "function", "", at, at, end - 1, "") for n, (at, end) in spans])
 
 
 @cache

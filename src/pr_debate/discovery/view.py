@@ -6,10 +6,10 @@ from functools import cache, lru_cache
 from itertools import accumulate
 from weakref import WeakKeyDictionary
 
+from pr_debate.change.content import machine_made
 from pr_debate.change.diff.series import histories, squash
-from pr_debate.change.select import machine_made
 from pr_debate.change.types import Change, FileDiff, Line, Side
-from pr_debate.redact import redact
+from pr_debate.redact import MASK, TYPED_MASK, redact
 
 Lines = Sequence[str | None]  # line N at index N - 1; None where only a diff is known
 
@@ -97,7 +97,7 @@ class View:
         if not lines:
             return None if known is None else lines
         text = "\n".join([line or "" for line in lines])
-        masked = redact(text)
+        masked = redact(text.replace(MASK, TYPED_MASK))
         if masked == text:
             return lines
         return [None if old is None else new for old, new in zip(lines, masked.split("\n"), strict=True)]

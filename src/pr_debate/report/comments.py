@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from pr_debate.change.notebooks import is_notebook
 from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.findings.ranking import INLINE_COMMENTS
 from pr_debate.debate.outcome import Outcome
@@ -107,7 +108,9 @@ def inline(finding: Finding, *, suggest: bool) -> str:
     fix, accused = finding.suggestion.removesuffix("\n"), finding.place.code
     # Masked code is not the real code, so a replacement for it could commit the mask.
     useful = fix.strip() and fix != accused and len(fix) <= _SUGGESTION_CHARS and MASK not in fix + accused
-    suggestion = sanitize.suggestion(fix) if suggest and useful else None
+    # The lines of a notebook are stored as JSON, which a cell's source cannot replace.
+    fits = suggest and not is_notebook(finding.place.path)
+    suggestion = sanitize.suggestion(fix) if fits and useful else None
     return page("comment-inline", finding=finding, suggestion=suggestion, room=_Room())
 
 

@@ -135,6 +135,7 @@ def _status(outcome: Outcome) -> Iterator[RenderableType]:
             "Mode": f"{state.format.name}, because {state.started.mode_reason}",
             "Restated as": state.question if state.question != state.started.topic else "",
             "Coverage": wording.coverage(outcome),
+            "Not reviewed": ", ".join(f"{f.path} ({f.reason})" for f in wording.left_out(outcome)[:8]),
             "Findings": wording.tally(outcome.findings),
             "Models": wording.models(state).replace("`", ""),
             "Spent": ", ".join(spent),

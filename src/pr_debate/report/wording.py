@@ -3,6 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from pr_debate.change.content import EXECUTABLE_BINARY
+from pr_debate.change.private import PRIVATE
+from pr_debate.change.rules import OWN_REPORT
+from pr_debate.change.types import Skipped
 from pr_debate.debate.decision import Decision
 from pr_debate.debate.engine.state import State
 from pr_debate.debate.findings.finding import Finding, Standing
@@ -133,6 +137,12 @@ def coverage(outcome: Outcome) -> str:
     said = [f"{count(len(outcome.reviewed), 'file')} reviewed"]
     said += [f"{number:,} {what}" for what, number in others.items() if number]
     return ", ".join(said) if outcome.reviewed or outcome.skipped else ""
+
+
+def left_out(outcome: Outcome) -> list[Skipped]:
+    """What passed unread without making a gap, and without being the bot's own: programs first."""
+    files = (file for file in outcome.skipped if not file.gap and file.reason != OWN_REPORT)
+    return sorted(files, key=lambda file: (file.reason != EXECUTABLE_BINARY, file.reason != PRIVATE))
 
 
 def dollars(amount: float) -> str:

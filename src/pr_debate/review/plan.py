@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pr_debate.change.patterns import matches
+from pr_debate.change.private import PRIVATE
 from pr_debate.change.select import select
 from pr_debate.change.types import Change, FileDiff, Skipped
 from pr_debate.debate.engine.events import Carried, Origin, Started
@@ -63,9 +64,10 @@ def touched(patterns: Sequence[str], files: Sequence[FileDiff]) -> tuple[FileDif
 
 def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
     """`lineup_for` is told whether a model will be called, since a debate with nothing to do needs no key."""
+    job = _without_private_findings(job)
     team, reviewing = job.team, job.topic is None
     scoped, skipped = _scope(job, job.change)
-    to_read = scoped if job.only is None else _scope(job, replace(job.change, files=job.only))[0]
+    to_read = scoped if job.only is None else _scope(job, replace(scoped, files=job.only))[0]
     format, mode_reason, text = _format(job, bool(to_read.files))
     options, settings = _options(format, team.settings, text)
     standing = job.standing
@@ -109,7 +111,7 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
         description=job.description.strip()[:_DESCRIPTION_CHARS],
         guidelines=team.guidelines[:GUIDELINE_CHARS],
         prompts=team.library.prompts,
-        dependencies=tuple(dependency_names(job.change.head)) if researchers else (),
+        dependencies=tuple(dependency_names(scoped)) if researchers else (),
         carried=job.carried.model_copy(update={"read": earlier}),
         standing=standing,
         discovery=found.model_copy(update={"notes": (*map(redact, notes), *found.notes)}),
@@ -117,16 +119,34 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
 
 
 def _scope(job: Job, change: Change) -> tuple[Change, tuple[Skipped, ...]]:
-    settings = job.team.settings
+    rules = job.team.rules
     # A document or a standing question is about its files, even those that a review leaves out.
-    ignore = ("!*",) if job.expect or job.document else settings.ignore
-    kept, skipped = select(
-        change, ignore=ignore, attributes=job.team.attributes, report_dir=settings.report_dir
-    )
+    kept, skipped = select(change, replace(rules, ignore=("!*",)) if job.expect or job.document else rules)
     if job.document and skipped:
         cause = skipped[0].reason.partition(";")[0]
         raise UsageError(f"{skipped[0].path} cannot be debated ({cause}). Give a copy as plain text.")
+    if job.expect and not kept.files:  # a question that gates cannot be answered unseen
+        skipped = tuple(
+            file.model_copy(update={"gap": file.gap or file.reason == PRIVATE}) for file in skipped
+        )
     return kept, skipped
+
+
+def _without_private_findings(job: Job) -> Job:
+    """An earlier finding holds the code that it quotes, which may have become private since."""
+    private = job.team.settings.private
+    hidden = [
+        finding.id
+        for finding in job.carried.findings
+        if any(c.side and matches(private, c.path) for c in (*finding.citations, *finding.basis))
+    ]
+    if not hidden:
+        return job
+    findings = tuple(finding for finding in job.carried.findings if finding.id not in hidden)
+    note = f"Findings that quote files which are now private were dropped: {', '.join(hidden)}."
+    return replace(
+        job, carried=job.carried.model_copy(update={"findings": findings}), notes=(*job.notes, note)
+    )
 
 
 def _format(job: Job, anything_to_read: bool) -> tuple[Format, str, str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pr_debate.change import load
 from pr_debate.change.git.repository import Repository
+from pr_debate.change.private import without_private
 from pr_debate.change.select import confine
 from pr_debate.change.types import Change
 from pr_debate.debate.engine import people
@@ -169,7 +170,9 @@ class Runner:
         return self._pool
 
     def _finish(self, debate: Debate, change: Change) -> Result:
-        visible = confine(change, debate.state.started.settings, self._team.attributes)
+        rules, settings = self._team.rules, debate.state.started.settings
+        # A path may have become private since the debate began.
+        visible = without_private(confine(change, replace(rules, ignore=settings.ignore)), settings.private)
         state = debate.state
         if not self.stopping and (pool := self._connect(state)):
             parallel = any(profile_of(seat.model).parallel for seat in state.seats.values() if seat.model)
@@ -179,7 +182,7 @@ class Runner:
         if not (step.busy or step.wait or state.started.carried.gaps):
             for question in list(state.standing.values()):
                 if not (self.stopping or question.dismissal) and (question.gaps or not question.answer):
-                    self._put_question(debate, change, question)
+                    self._put_question(debate, replace(visible, files=change.files), question)
             if (
                 owes_review(state)
                 and not self.stopping
@@ -253,6 +256,7 @@ class Runner:
                 "block_on",
                 "guidance",
                 "ignore",
+                "private",
                 "sandbox",
                 "sandbox_image",
                 "sandbox_setup",

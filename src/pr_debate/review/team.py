@@ -3,10 +3,15 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pr_debate.change.attributes import Attributes
 from pr_debate.change.git.repository import Repository
+from pr_debate.change.patterns import matches
+from pr_debate.change.private import Without
+from pr_debate.change.rules import Rules
 from pr_debate.change.types import Snapshot
 from pr_debate.debate.formats.library import Library
 from pr_debate.errors import UsageError
@@ -48,6 +53,13 @@ class Team:
         note = "No test was run, since the change comes from a fork and `sandbox-forks` is not set."
         return replace(self.with_options({"sandbox": "none"}, "A fork"), notes=(note,))
 
+    @property
+    def rules(self) -> Rules:
+        settings, layout = self.settings, frozenset(self.default.paths() if self.default else ())
+        return Rules(
+            settings.ignore, settings.private, settings.report_dir, Attributes(self.attributes), layout
+        )
+
     def governs(self, path: str) -> bool:
         """Whether `path` is one of the files that steer a review."""
         return _is_own(path) or path in (ATTRIBUTES, self.settings.guidelines)
@@ -55,7 +67,7 @@ class Team:
 
 def from_snapshot(snapshot: Snapshot, layers: Sequence[Layer]) -> Team:
     """`layers` lie over the settings file, the last on top."""
-    return replace(_load(snapshot.paths(), snapshot.read, layers), default=snapshot)
+    return _with_default(_load(snapshot.paths(), snapshot.read, layers), snapshot)
 
 
 def from_checkout(
@@ -86,7 +98,13 @@ def from_checkout(
         return file.read_bytes() if inside and path not in distrusted and file.is_file() else None
 
     team = _load({*(snapshot.paths() if snapshot else ()), *edited}, read, layers)
-    return replace(team, own_edits=frozenset(edited), default=snapshot)
+    return _with_default(replace(team, own_edits=frozenset(edited)), snapshot)
+
+
+def _with_default(team: Team, snapshot: Snapshot | None) -> Team:
+    if snapshot and team.settings.private:
+        snapshot = Without(snapshot, partial(matches, team.settings.private))
+    return replace(team, default=snapshot)
 
 
 def _is_own(path: str) -> bool:
@@ -103,7 +121,10 @@ def _load(paths: Iterable[str], read: Callable[[str], bytes | None], layers: Seq
         if settings.mode:
             library.require_format(settings.mode, f"{source}: `mode`: unknown mode")
     guidelines, attributes = _guidelines(settings, read), read(ATTRIBUTES)
+    # Later settings count only where they are set, so that the fingerprints of earlier releases still match.
     keys = _SHAPE_A_REVIEW if settings.sandbox == "none" else _SHAPE_A_REVIEW | _SHAPE_A_PROOF
+    if settings.private:
+        keys = keys | {"private"}
     shaping = (settings.model_dump_json(include=keys), files, guidelines, attributes)
     return Team(
         settings=settings,
@@ -120,8 +141,8 @@ def _guidelines(settings: Settings, read: Callable[[str], bytes | None]) -> str:
         raise UsageError(
             f"`guidelines`: the default branch has no `{settings.guidelines}`. Commit it, or set `none`."
         )
-    text = decode_text(data or b"")
+    text = "" if matches(settings.private, settings.guidelines) else decode_text(data or b"")
     # A symlink reads as its target's name, and AGENTS.md is often one.
     if text and len(text) < 200 and "\n" not in text and "\0" not in text and (target := read(text)):
-        return decode_text(target)
+        return "" if matches(settings.private, text) else decode_text(target)
     return text

@@ -3,11 +3,11 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from posixpath import basename, dirname, join
 from typing import Any
 
-from pr_debate.change.rules import left_out_by_path
+from pr_debate.change.rules import LOCK_FILE, Rules
 from pr_debate.change.types import FileDiff, Snapshot
 from pr_debate.text import decode
 
@@ -24,7 +24,7 @@ _TEST_GROUPS = ("test", "tests", "testing", "dev")
 
 
 def dependency_note(files: Iterable[FileDiff]) -> str:
-    paths = [f.path for f in files if _MANIFEST.fullmatch(f.path) or left_out_by_path(f.path) == "lock file"]
+    paths = [f.path for f in files if _MANIFEST.fullmatch(f.path) or Rules().reason(f.path) == LOCK_FILE]
     if not paths:
         return ""
     named = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
@@ -88,8 +88,9 @@ def _suggest_python(snapshot: Snapshot, paths: set[str]) -> str | None:
     return f"pip install {' '.join(wanted)} pytest" if wanted else None
 
 
-def _own(paths: Iterable[str], names: Sequence[str]) -> list[str]:
-    own = [p for p in paths if basename(p) in names and not _ASIDE.search(p) and not left_out_by_path(p)]
+def _own(paths: Collection[str], names: Sequence[str]) -> list[str]:
+    rules = Rules(layout=set(paths))
+    own = [p for p in paths if basename(p) in names and not _ASIDE.search(p) and not rules.reason(p)]
     return sorted(own, key=lambda path: path.count("/"))[:_MOST_PACKAGES]
 
 

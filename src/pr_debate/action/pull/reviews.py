@@ -14,6 +14,7 @@ from pr_debate.action.reports import Reports
 from pr_debate.action.results import WorkResult
 from pr_debate.action.session import Session
 from pr_debate.change import load
+from pr_debate.change.rules import Rules
 from pr_debate.change.select import select
 from pr_debate.debate.engine.events import Carried
 from pr_debate.debate.engine.people import Instruction
@@ -56,7 +57,7 @@ class Reviews:
             return job
         on_top = load.from_commits(repo, last.head, head)
         folder = f"{self._reports.folder}/"
-        to_read, left_out = select(on_top, ignore=("!*",), attributes=None, report_dir=settings.report_dir)
+        to_read, left_out = select(on_top, Rules(ignore=("!*",), report_dir=settings.report_dir))
         only_reports = not to_read.files and all(f.path.startswith(folder) and not f.gap for f in left_out)
         if only_reports and (on_top.source.base, job.change.source.base) == (last.head, last.base):
             return replace(job, change=load.from_commits(repo, last.base, last.head))

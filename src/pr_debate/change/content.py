@@ -1,0 +1,114 @@
+"""What a changed file is, going by what it holds."""
+
+import re
+from collections.abc import Sequence
+from posixpath import basename, splitext
+
+from pr_debate.change.notebooks import is_notebook
+from pr_debate.change.types import EXECUTABLE, Change, FileDiff, Snapshot
+from pr_debate.text import for_git, is_binary, utf8
+
+EXECUTABLE_BINARY = "executable binary"
+MINIFIED_LINE_CHARS = 5_000
+READABLE_LINE_CHARS = 20_000
+
+_HEADER_LINES = 10
+_GENERATED = re.compile(
+    r"\s*(?:#|//|/?\*|<!--|--|;|%|\"\"\").{0,200}?"
+    r"(?:@generated\b|<auto-?generated|generated\b.{0,200}\bdo not (?:edit|modify)"
+    r"|do not edit\b.{0,200}generated)",
+    re.IGNORECASE,
+)
+_CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
+_PROGRAM_SUFFIXES = """
+    .exe .dll .so .dylib .a .o .lib .class .pyc .pyd .node .wasm .jar .war .aar .apk .whl .egg .nupkg .deb
+    .rpm .msi .dmg"""
+_ASSET_SUFFIXES = """
+    .png .jpg .jpeg .gif .bmp .ico .icns .webp .avif .heic .tif .tiff .psd .pdf .doc .docx .xls .xlsx .ppt
+    .pptx .odt .ods .zip .gz .tgz .bz2 .xz .zst .7z .rar .tar .iso .mp3 .mp4 .m4a .mov .avi .mkv .webm .wav
+    .ogg .flac .ttf .otf .woff .woff2 .eot .pdb .bin .mo .db .sqlite .sqlite3 .parquet .npy .npz .pkl .pt
+    .onnx .safetensors .gguf .h5 .glb"""
+# What is run or parsed as text may hide among binary noise, so such a name is never an asset's.
+_SOURCE_SUFFIXES = """
+    .py .pyi .ipynb .js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .html .htm .css .svg .go .java .kt
+    .kts .scala .groovy .gradle .jsp .rs .c .h .cc .cpp .cxx .hpp .m .mm .swift .cs .fs .vb .vbs .asp .aspx
+    .cshtml .csproj .props .targets .rb .rake .erb .php .phtml .inc .pl .pm .lua .r .jl .ex .exs .erl .hs
+    .dart .zig .tcl .sh .bash .zsh .fish .ps1 .psm1 .psd1 .bat .cmd .sql .tf .nix .mk .cmake .json .yml
+    .yaml .toml .xml .ini .cfg .conf .properties"""
+_PROGRAM_STARTS = (b"\x7fELF", b"MZ", b"\xca\xfe\xba\xbe", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\0asm")
+_LFS_POINTER = re.compile(r"version https://git-lfs\.github\.com/spec/v1|oid sha256:[0-9a-f]{64}|size \d+")
+_ACTIVE_SVG = re.compile(r"(?i)<(?:\w+:)?(?:script|iframe|embed|object)\b|<!ENTITY|\son\w+\s*=|javascript:")
+
+
+def content_excuse(change: Change, file: FileDiff) -> str | None:
+    """What the file is, if that is no source."""
+    return _asset(change, file) or _was_machine_made(change, file)
+
+
+def _asset(change: Change, file: FileDiff) -> str | None:
+    suffix = splitext(file.path)[1].lower()
+    usual = suffix in (_ASSET_SUFFIXES + _PROGRAM_SUFFIXES).split()
+    lines = [line.text for line in file.lines("-" if file.status == "deleted" else "+")]
+    if suffix == ".svg" and any(len(line) > MINIFIED_LINE_CHARS for line in lines):
+        return None if _ACTIVE_SVG.search("\n".join(["", *lines])) else "a drawing"
+    if usual and lines and all(map(_LFS_POINTER.fullmatch, lines)):
+        return EXECUTABLE_BINARY if suffix in _PROGRAM_SUFFIXES.split() else "stored in Git LFS"
+    if not file.binary and is_mostly_text("\n".join(lines).encode()):
+        return None
+    # An audit has no author who could hide something.
+    old = (change.head if change.source.kind == "files" else change.base).read(file.base_path)
+    data = old if file.status == "deleted" else change.head.read(file.path)
+    if data is None:  # too large to load, or a diff does not show it
+        if not usual and (change.source.diff is None or suffix in ("", *_SOURCE_SUFFIXES.split())):
+            return None
+    elif is_mostly_text(data) or _may_be_source(file, old, data):
+        return None
+    runs = (data or b"").startswith(_PROGRAM_STARTS) or (not usual and file.new_mode == EXECUTABLE)
+    return EXECUTABLE_BINARY if runs or suffix in _PROGRAM_SUFFIXES.split() else "binary"
+
+
+def _may_be_source(file: FileDiff, old: bytes | None, data: bytes) -> bool:
+    suffix = splitext(file.path)[1].lower()
+    if old and is_binary(for_git(old)) and splitext(file.base_path)[1].lower() == suffix:
+        return False  # it was binary already
+    if suffix in _SOURCE_SUFFIXES.split() or data.startswith(b"#!"):
+        return True
+    if suffix in (_ASSET_SUFFIXES + _PROGRAM_SUFFIXES).split():
+        return False
+    nameless = not suffix and basename(file.path) != ".DS_Store" and not data.startswith(_PROGRAM_STARTS)
+    return nameless or bool(old and is_mostly_text(old))
+
+
+def _was_machine_made(change: Change, file: FileDiff) -> str | None:
+    """A header or a layout counts only if the file had it before this change."""
+    before: Snapshot = change.base
+    if change.source.kind == "files" and change.has_repository:
+        before = change.head  # an audit has no author who could hide something
+    elif file.status not in ("modified", "renamed") or splitext(file.base_path)[1] != splitext(file.path)[1]:
+        return None
+    if not file.hunks or (file.old_mode and file.old_mode != file.new_mode) or is_notebook(file.path):
+        return None
+    kind = machine_made(before.lines(file.base_path))
+    return kind if kind and kind == machine_made(change.head.lines(file.path)) else None
+
+
+def machine_made(lines: Sequence[str | None] | None) -> str | None:
+    """Whether the lines are "generated" or "minified"."""
+    if not lines:
+        return None
+    if any(line and _GENERATED.match(line, 0, 500) for line in lines[:_HEADER_LINES]):
+        return "generated"
+    # One long constant does not make a file minified, and unseen lines may be ordinary source.
+    lengths = [len(line) for line in lines if line]
+    huge = sum(length for length in lengths if length > MINIFIED_LINE_CHARS)
+    few = len(lines) <= _HEADER_LINES or huge > len(lines) * MINIFIED_LINE_CHARS / 10
+    return "minified" if few and huge > sum(lengths) * 0.9 else None
+
+
+def is_mostly_text(data: bytes) -> bool:
+    text = utf8(for_git(data))
+    if is_binary(data) and len(text.encode("ascii", "ignore")) < len(text) / 4:
+        return False  # as when a false byte order mark turns source into gibberish
+    # Text in an old encoding is no UTF-8 either, but it has no control characters.
+    controls = len(_CONTROL.findall(text))
+    return not controls or controls + text.count("\ufffd") <= max(1, len(text) // 20)

@@ -1,0 +1,59 @@
+"""What is read and what is left out, as a pull request shows it."""
+
+import json
+
+import pytest
+
+from pr_debate.change import limits
+from tests.standins.seats import UNSAFE, USERS, Seats, claim, found_by, quote
+
+pytestmark = pytest.mark.usefixtures("direct_git")
+CALL = 'run("rm " + name)'
+
+
+def notebook(*sources, indent=1, output="OUTPUT"):
+    cells = [
+        {"cell_type": "code", "outputs": [{"text": [output]}], "source": source.splitlines(keepends=True)}
+        for source in sources
+    ]
+    return json.dumps({"cells": cells, "nbformat": 4}, indent=indent)
+
+
+@pytest.mark.parametrize("indent", [1, None], ids=["as Jupyter saves it", "on one line"])
+def test_a_comment_lands_on_its_cell_or_in_the_summary(hub, indent):
+    text = notebook("import os\n", f"name = input()\n{CALL}\n", indent=indent)
+    hub.models.respond = Seats(findings=found_by("security", claim(citations=[quote(CALL, "a.ipynb")])))
+    job = hub.push({"a.ipynb": text})
+    assert job.findings == {"F1": "confirmed"}
+    assert "in cell 2" in job.prompts("ruling")[0].replace("`", "")
+    assert not any("OUTPUT" in call.text for call in job.calls)
+    lines = [text.split("\n")[thread["line"] - 1].strip() for thread in hub.threads]
+    assert lines == ([json.dumps(f"{CALL}\n")] if indent else [])
+
+    job = hub.push({"a.ipynb": notebook("import os\n", "name = input()\nsafe()\n", indent=indent)})
+    assert "safe()" in job.prompts("findings")[0]
+    assert not any("OUTPUT" in call.text for call in job.calls)
+
+
+def test_the_summary_names_a_program_in_the_open(hub):
+    hub.push({"tool": b"\x7fELF" + bytes(range(256))})
+    assert "`tool` (executable binary)" in hub.summary.partition("<details>")[0]
+
+
+def test_an_earlier_finding_does_not_carry_code_that_has_become_private(hub):
+    assert hub.changed().findings == {"F1": "confirmed"}
+    hub.configure(f'private = ["{USERS}"]\n')
+    job = hub.push({"app/more.py": "more()\n"})
+    assert job.calls
+    assert not any(UNSAFE.strip() in call.text for call in job.calls)
+    assert "now private were dropped: F1" in hub.summary
+
+
+def test_a_search_that_failed_is_tried_again_by_a_rerun(hub, monkeypatch):
+    hub.models.respond = Seats(findings=found_by("nobody"))
+    with monkeypatch.context() as busy:
+        busy.setattr(limits, "LITERAL_SEARCH_SECONDS", 0)
+        assert hub.changed().verdict == "incomplete"
+    job = hub.changed()
+    assert job.verdict == "pass"
+    assert "app/views.py" in job.prompts("findings")[0]

@@ -1,0 +1,114 @@
+"""No source passes unread, and private code reaches no model."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.repos import Repo
+from tests.standins.models import UseTool
+from tests.standins.seats import Seats, claim, findings, quote
+
+FIELD = Path(__file__).parents[1] / "fixtures/field"
+PROGRAM = b"\x7fELF" + bytes(range(256))
+NOISE = bytes(range(256))
+
+
+@pytest.fixture
+def review(cli, models, tmp_path, monkeypatch):
+    def run(base, head, *arguments):
+        repo = Repo(tmp_path / "repo")
+        monkeypatch.chdir(repo.path)
+        repo.commit(base)
+        repo.git("checkout", "-q", "-b", "feature")
+        repo.commit(head)
+        return cli("review", "--json", *arguments)
+
+    return run
+
+
+def sent(models):
+    return "\n".join(call.text for call in models.calls)
+
+
+@pytest.mark.parametrize("file", sorted(FIELD.glob("read-*.json")), ids=lambda file: file.stem)
+def test_what_users_have_met(review, models, file):
+    case = json.loads(file.read_text())
+    assert review(case["base"], case["head"]).json["verdict"] == "pass"
+    assert [text for text in case["sent"] if text not in sent(models)] == []
+    assert [text for text in case["not_sent"] if text in sent(models)] == []
+
+
+def test_what_is_left_out_is_named_in_the_open(review, models):
+    drawing = '<svg><path d="' + "M1 1 " * 5000 + '"/></svg>'
+    head = {"a.osk": NOISE, "model.pb": NOISE[1:], "logo.svg": drawing, "tool": PROGRAM}
+    ran = review({"README.md": "A shop.\n"}, head)
+    assert (ran.json["verdict"], models.calls) == ("pass", [])
+    in_the_open = ran.document("summary.md").partition("<details>")[0]
+    assert "Nothing was read" in in_the_open
+    assert "**Not reviewed:** `tool` (executable binary), `a.osk` (binary)" in in_the_open
+    assert all(name in in_the_open for name in head)
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("run.sh", b"evil\n" + NOISE),
+        ("run.osk", b"#!/bin/sh\nevil\n" + NOISE),
+        ("logo.svg", "<svg onload='evil()'>" + "<g/>" * 6000),
+    ],
+    ids=["noise in a script", "a script by another name", "a drawing that runs"],
+)
+def test_source_cannot_pass_for_an_asset(review, path, content):
+    assert review({"README.md": "A shop.\n"}, {path: content}).json["verdict"] == "incomplete"
+
+
+def test_a_change_cannot_make_its_own_folder_a_vendored_one(review, models):
+    review({"README.md": "A shop.\n"}, {"go.mod": "module shop\n", "vendor/x.go": "func Hidden() {}\n"})
+    assert "Hidden()" in sent(models)
+
+
+def test_private_code_reaches_no_model_by_any_route(review, models):
+    secret = "def wrap(x):\n    return frame_packet(x) ^ HOUSE_CONSTANT\n"
+    base = {
+        ".debate/config.toml": 'private = ["inner/**", "AGENTS.md"]\n',
+        "AGENTS.md": "Never say HOUSE_CONSTANT.\n",
+        "inner/wire.py": secret,
+        "inner/moved.py": "HOUSE_CONSTANT = 7\n" * 10,
+        "inner/unlisted.py": secret,
+        "app.py": "def frame_packet(x):\n    return x\n",
+    }
+    head = {"app.py": "def frame_packet(x, y):\n    return x\n", "inner/wire.py": secret + "more()\n"}
+    head |= {"inner/moved.py": None, "moved.py": base["inner/moved.py"]}
+    tools = [
+        UseTool("read_lines", {"path": "inner/wire.py", "start": 1, "end": 9, "side": "base"}),
+        UseTool("read_lines", {"path": "moved.py", "start": 1, "end": 9, "side": "head"}),
+        UseTool("search", {"pattern": "HOUSE_", "regex": False, "under": "", "side": "head"}),
+        UseTool("list_files", {"under": "", "side": "head"}),
+    ]
+    guess = claim(citations=[quote("return frame_packet(x) ^ 1", "inner/wire.py")])
+    models.respond = Seats(
+        findings=lambda call: (
+            findings(guess, claim(citations=[quote("return x", "app.py")])) if call.tool_results else tools
+        )
+    )
+    ran = review(base, head)
+    assert max(len(call.tool_results) for call in models.calls) == len(tools)
+    assert "HOUSE_CONSTANT" not in sent(models)
+    assert "unlisted" not in sent(models)
+    assert [file["path"] for file in ran.json["coverage"]["skipped"]] == ["inner/wire.py", "moved.py"]
+    assert "`inner/wire.py` (private" in ran.document("summary.md")
+
+
+def test_a_standing_question_about_private_files_is_never_answered_unseen(review, models):
+    settings = 'private = ["inner/**"]\n[[questions]]\npaths = ["inner/**"]\nquestion = "Is it safe?"\n'
+    ran = review({".debate/config.toml": settings}, {"inner/a.py": "HOUSE_CONSTANT = 7\n"})
+    assert ran.json["verdict"] != "pass"
+    assert "HOUSE_CONSTANT" not in sent(models)
+
+
+def test_a_typed_marker_does_not_pass_for_a_mask(review, models):
+    review({"README.md": "A shop.\n"}, {"a.py": 'password = "[masked]"\ntoken = "hunter2hunter2"\n'})
+    assert 'password = "[ masked ]"' in sent(models)
+    assert "hides nothing" in sent(models)
+    assert 'token = "[masked]"' in sent(models)
