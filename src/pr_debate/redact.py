@@ -13,7 +13,7 @@ _SHORTEST_SECRET = 8
 _PLAIN_WORD = re.compile(r"[A-Za-z]{1,19}")  # a placeholder such as `postgres`; masking it would hide code
 
 # In each pattern the group `keep` survives, so that a critic can still tell what was committed.
-_CREDENTIALS = [
+_ISSUED = [  # shapes that only a service's own keys have
     re.compile(pattern)
     for pattern in (
         r"(?P<keep>AKIA|ASIA)[A-Z0-9]{16}\b",
@@ -22,8 +22,13 @@ _CREDENTIALS = [
         r"(?P<keep>AccountKey=)[A-Za-z0-9+/]{40,}={0,2}",
         r"(?P<keep>xox[abeprs]-|sk_live_|rk_live_|sk_test_|whsec_|SG\.(?=[\w-]{22}\.))[\w.-]{16,}",
         r"(?P<keep>sk-)(?<![\w-]sk-)(?=[a-z-]{0,40}[A-Z0-9])[\w-]{20,}",
-        r"(?P<keep>eyJ)(?<![\w-]eyJ)[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}",
         r"(?P<keep>hooks\.slack\.com/services/)[\w/]{20,}",
+    )
+]
+_CREDENTIALS = _ISSUED + [
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<keep>eyJ)(?<![\w-]eyJ)[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}",
         r"(?P<keep>://[^\s:/@'\"]{0,64}:)(?:[^\s/@'\"`$%{<\[(;|&]|%[0-9A-F]{2}){3,128}(?=@)",
         r"(?P<keep>secret_access_key ?= ?)[A-Za-z0-9+/]{40}(?![\w+/(.])",
         r"(?P<keep>;(?:Password|Pwd|PWD)=)(?=[A-Za-z]{0,40}\d)[\w!@#*-]{8,128}(?=[;\"'])",
@@ -47,6 +52,7 @@ _TELLING_NAME = re.compile(
     r"(?:: ?&?str(?:ing)?)?(?P<gap>[ \t]{0,8})\Z"
 )
 _SETTING = re.compile(r"\d+[a-z]{1,7}|[a-z0-9_.-]*(?:/[a-z0-9_.-]+)+")  # an amount with its unit, or a path
+_PLACEHOLDER = re.compile(r"(?i)example|xxxxx|^sk_test_")
 _KEY_BLOCK = re.compile(r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----).){0,20000}", re.DOTALL)
 _KEY_BODY = re.compile(
     r"[A-Za-z0-9][A-Za-z0-9+/]{39,}={0,2}|(?<![\w+/])[A-Za-z0-9+/]{6,39}={1,2}(?=\r?\n|\\n|\Z)"
@@ -74,6 +80,15 @@ def redact(text: str) -> str:
         text = pattern.sub(rf"\g<keep>{MASK}", text)
     text = _LITERAL.sub(_mask_if_named, text)
     return _KEY_BLOCK.sub(lambda block: _KEY_BODY.sub(MASK, block[0]), text)
+
+
+def sure_credentials(text: str) -> dict[str, int]:
+    """Each credential of a sure shape that is no placeholder, with the index of its first line."""
+    found = [key for key in _KEY_BLOCK.finditer(text) if _KEY_BODY.search(key[0])]
+    for pattern in _ISSUED:
+        issued = (key for key in pattern.finditer(text) if not _PLACEHOLDER.search(key[0]))
+        found += [key for key in issued if key["keep"] in ("AKIA", "ASIA") or _is_random(key[0])]
+    return {key[0]: text.count("\n", 0, key.start()) for key in found}
 
 
 def _mask_if_named(literal: re.Match[str]) -> str:

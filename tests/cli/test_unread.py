@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.discovery.changes import PRIVATE_KEY
 from tests.repos import Repo
 from tests.standins.models import UseTool
-from tests.standins.seats import Seats, claim, findings, quote
+from tests.standins.seats import Seats, calls_for, challenge, claim, findings, quote, ruling
 
 FIELD = Path(__file__).parents[1] / "fixtures/field"
 PROGRAM = b"\x7fELF" + bytes(range(256))
@@ -112,3 +113,22 @@ def test_a_typed_marker_does_not_pass_for_a_mask(review, models):
     assert 'password = "[ masked ]"' in sent(models)
     assert "hides nothing" in sent(models)
     assert 'token = "[masked]"' in sent(models)
+
+
+def test_an_added_credential_is_raised_by_code_and_heard(review, models):
+    # Put together at run time, so that no scanner takes this file for a leak.
+    new, moved = ("ghp_" + body * 5 for body in ("a1B2c3D4", "e5F6g7H8"))
+    base = {"a.py": f'token = "{moved}"\n'}
+    head = {"a.py": f'other = "{moved}"\n', "b.py": f'\nconnect("{new}")\n', "id.pem": PRIVATE_KEY}
+    head["README.md"] = f"Set it to ghp_{'x' * 36} or AKIA{'IOSFODNN7EXAMPLE'}.\n"
+    cited = [quote('connect("ghp_[masked]")', "b.py")]
+    models.respond = Seats(challenge=challenge(citations=cited), ruling=ruling(citations=cited))
+    ran = review(base, head)
+    found = [(f["path"], f["line"], f["found_by"], f["status"]) for f in ran.json["findings"]]
+    assert sorted(found) == [
+        ("b.py", 2, ["credential-check"], "confirmed"),
+        ("id.pem", 1, ["credential-check"], "confirmed"),
+    ]
+    assert ran.json["verdict"] == "changes_requested"
+    assert calls_for(models, "challenge")
+    assert new not in sent(models) + ran.document("debate-log.jsonl")

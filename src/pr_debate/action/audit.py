@@ -166,7 +166,7 @@ def _category(session: Session, audit: Audit, outcome: Outcome, at_tip: bool) ->
 
 
 def _security_claims(outcome: Outcome) -> list[Finding]:
-    """A model's label can be wrong, so whatever the security critic raised counts too."""
+    """A model's label can be wrong, so whatever the security critic or code raised counts too."""
     state = outcome.state
     # A debate that was stopped has claims in its log that are not findings yet.
     waiting = (claim for part in state.parts for claim in state.waiting_claims(part))
@@ -174,7 +174,7 @@ def _security_claims(outcome: Outcome) -> list[Finding]:
         claim
         for claim in (*outcome.findings, *outcome.unverified, *waiting)
         if claim.category == "security"
-        or any(state.seats[name].lens == "security" for name in claim.found_by)
+        or any(name not in state.seats or state.seats[name].lens == "security" for name in claim.found_by)
     ]
 
 

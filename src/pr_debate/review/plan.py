@@ -24,6 +24,7 @@ from pr_debate.models import providers
 from pr_debate.models.base import ModelSpec
 from pr_debate.models.lineup import Lineup
 from pr_debate.redact import redact
+from pr_debate.review.credentials import credential_claims
 from pr_debate.review.team import GUIDELINE_CHARS, Team
 from pr_debate.settings import MAX_TOPIC_CHARS, Settings
 
@@ -114,6 +115,7 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
         dependencies=tuple(dependency_names(scoped)) if researchers else (),
         carried=job.carried.model_copy(update={"read": earlier}),
         standing=standing,
+        raised=credential_claims(to_read) if reviewing and format.shape == "issue list" else (),
         discovery=found.model_copy(update={"notes": (*map(redact, notes), *found.notes)}),
     )
 
