@@ -146,7 +146,7 @@ def test_bad_input_names_its_cause(cli, shop, models, arguments, message):
 
 
 def test_a_bug_is_incomplete_and_never_changes_requested(cli, shop, models, monkeypatch):
-    monkeypatch.setattr("pr_debate.debate.engine.turn.check", lambda *args: 1 / 0)
+    monkeypatch.setattr("pr_debate.debate.engine.turn.check", lambda *args, **options: 1 / 0)
 
     ran = cli("review", "--json")
 

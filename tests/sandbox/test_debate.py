@@ -202,3 +202,18 @@ def test_an_edited_log_cannot_write_outside_its_report(review, cli, models):
 
     assert cli("render", directory).code == 0
     assert not list(directory.parent.rglob("out.py"))
+
+
+def test_no_tree_of_the_sandbox_holds_a_private_file(review, shop, models):
+    private = "app/views.py"
+    absent = f"test ! -e {private}"
+    models.respond = Seats(experiment=attempt(control=absent, trigger=f"{absent} && {EXPERIMENT['trigger']}"))
+
+    shop.git("checkout", "-q", "main")
+    shop.commit({".debate/config.toml": f'private = ["{private}"]\nsandbox-setup = "{absent}"\n'})
+    shop.git("checkout", "-q", "feature")
+
+    ran = review()
+
+    assert (shop.path / private).exists()
+    assert outcomes(ran) == ["reproduced"]

@@ -8,6 +8,8 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from pr_debate.change.git.store import compare
@@ -65,24 +67,26 @@ def _cells(data: bytes | None) -> dict[int, str] | None:
     lines = split_lines(data or b"")
     try:
         cells = json.loads("\n".join(lines).removeprefix("\ufeff"))["cells"]
-        sources = [[f"# %% [{cell['cell_type']}]", *_source(cell["source"])] for cell in cells]
+        sources = [_source(cell) for cell in cells]
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
     starts = [number for number, line in enumerate(lines, 1) if _SOURCE.match(line)]
-    if len(starts) == len(sources) and all(map(_lies_at, [lines] * len(starts), starts, sources)):
-        placed = zip(starts, sources, strict=True)
-        return {number: text for start, source in placed for number, text in enumerate(source, start)}
-    return dict(enumerate((line for source in sources for text in source for line in text.split("\n")), 1))
+    if len(starts) != len(sources) or not all(map(partial(_lies_at, lines), starts, sources)):
+        # One number is left out after each cell, so that two cells never read as one.
+        starts = list(accumulate((len(source) + 1 for source in sources), initial=1))
+    placed = zip(starts, sources, strict=False)
+    return {number: text for start, source in placed for number, text in enumerate(source, start)}
 
 
-def _source(source: str | list[str]) -> list[str]:
-    return split_lines("".join(source).replace("\0", "\\0").encode(errors="replace"))
+def _source(cell: dict[str, Any]) -> list[str]:
+    text = f"# %% [{cell['cell_type']}]\n" + "".join(cell["source"])
+    return split_lines(text.replace("\0", "\\0").encode(errors="replace"))
 
 
 def _lies_at(lines: Sequence[str], start: int, source: Sequence[str]) -> bool:
     listed = "".join(lines[start : start + len(source) - 1]).strip().removesuffix(",")
     try:
-        return "\n" not in source[0] and [x.rstrip("\r\n") for x in json.loads(f"[{listed}]")] == source[1:]
+        return [text.rstrip("\r\n") for text in json.loads(f"[{listed}]")] == source[1:]
     except (ValueError, AttributeError, RecursionError):
         return False
 
