@@ -20,7 +20,7 @@ def test_a_run_is_locked_down_and_all_is_removed(docker_lab, dockerd):
     assert (run["User"], host["NetworkMode"], host["PidsLimit"]) == ("65534:65534", "none", 50)
     assert (host["CapDrop"], host["SecurityOpt"]) == (["ALL"], ["no-new-privileges"])
     assert 10**8 < host["Memory"] == host["MemorySwap"] < 10**8 + 10**6
-    assert {m["Target"]: m["ReadOnly"] for m in host["Mounts"]} == {"/deps": True, "/work/node_modules": True}
+    assert {m["Target"]: m["ReadOnly"] for m in host["Mounts"]} == {"/deps": True, "/tree/node_modules": True}
     assert [c["HostConfig"]["NetworkMode"] for c in dockerd.created].count("bridge") == 1
     assert not dockerd.containers
     assert not list(dockerd.volumes.iterdir())

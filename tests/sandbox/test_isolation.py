@@ -80,7 +80,7 @@ def test_each_run_is_nobody_on_a_fresh_tree(make_lab, tmp_path):
     (tmp_path / "repo/run.sh").chmod(0o755)
     lab = make_lab(BASE | {"ünï code.txt": "kept\n"})
     first = lab.command("id -u; pwd; ./run.sh; cat ü*; rm -r src && touch new /tmp/new && ! touch /new 2>&-")
-    assert (first.exit_code, first.output) == (0, "65534\n/work\nran\nkept")
+    assert (first.exit_code, first.output) == (0, "65534\n/tree\nran\nkept")
     assert lab.command("test -d src -a ! -e new -a ! -e /tmp/new").passed
     assert "else 0" in lab.command("cat src/stats/*.py", "base").output
 

@@ -67,7 +67,7 @@ def test_named_variables_reach_the_set_up_alone(make_lab, monkeypatch):
             "NPM_TOKEN",
             r"(?s)exited with 1.*no route to \[masked\]",
         ),
-        ("echo $NPM_TOKEN > .npmrc", "NPM_TOKEN", "left a credential in /work/.npmrc"),
+        ("echo $NPM_TOKEN > .npmrc", "NPM_TOKEN", "left a credential in /tree/.npmrc"),
         ("true", "NPM_TOKEN, NO_SUCH", "names NO_SUCH, which is not set"),
         ("true", SECRET, "names a variable, which is not set"),
     ],

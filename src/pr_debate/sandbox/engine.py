@@ -9,7 +9,7 @@ from pr_debate.errors import DebateError
 from pr_debate.sandbox.experiment import Limit
 
 # Every tree appears at one path, because an editable install points at the place where it was made.
-WORK = "/work"
+WORK = "/tree"
 DEPS = "/deps"
 NOBODY = 65534
 STDOUT, STDERR = 1, 2

@@ -19,13 +19,13 @@ _POLL_SECONDS = 0.05
 # Runs inside, with the command, the archive's size and the limit on processes. The command's two streams
 # become one, which leaves the other for reports. Input ends only when we die, and the command dies with it.
 _SCRIPT = r"""
-cd /work || exit
+cd /tree || exit
 [ "$2" = 0 ] || head -c "$2" | tar -xof - || exit
 exec 3<&0
 { read -r _ <&3; kill -9 $$; } >/dev/null 2>&1 &
 { echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
 echo ready >&2
-PATH=/deps/bin:/deps/python/bin:/work/node_modules/.bin:$PATH sh -c "$1" </dev/null 2>&1 3<&-
+PATH=/deps/bin:/deps/python/bin:/tree/node_modules/.bin:$PATH sh -c "$1" </dev/null 2>&1 3<&-
 code=$? most=$3
 set -- /proc/[0-9]*/task/*
 [ $# -lt "$most" ] || echo processes >&2
@@ -38,7 +38,7 @@ for events in /sys/fs/cgroup/pids.events /sys/fs/cgroup/memory.events; do
   done <$events
 done
 echo "exit $code" >&2
-for free in $(stat -f -c %a /work /tmp /dev/shm); do [ "$free" != 0 ] || echo disk >&2; done
+for free in $(stat -f -c %a /tree /tmp /dev/shm); do [ "$free" != 0 ] || echo disk >&2; done
 """
 
 
