@@ -18,6 +18,10 @@ inputs:
     description: The key for that server, if it needs one.
   sandbox-env:
     description: The variables that `sandbox-setup` gets, as names from `env` or as lines of `NAME=VALUE`.
+  defaults:
+    description: Settings as TOML, tables included, that lie under the repository's own. For an organisation's workflow.
+  scanner-results:
+    description: SARIF files in the workspace, one a line. Their alerts on changed lines are put on trial.
 
   # For manual and scheduled runs.
   topic:
@@ -95,7 +99,7 @@ inputs:
   private:
     description: Gitignore patterns of files that no model may see, by any route.
   guidelines:
-    description: The file of team guidelines that the seats read.
+    description: The files of the team's rules, or `none`. Unset, AGENTS.md and the other usual ones.
   report-dir:
     description: Where reports are written.
   sandbox:

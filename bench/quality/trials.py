@@ -143,4 +143,4 @@ def load_team(config: Path | None, options: Mapping[str, Any]) -> Team:
     settings = Settings().override(read_toml(files.pop("config.toml", b""), "config.toml"), "config.toml")
     settings = settings.override(options, "the command line").model_copy(update=_FIXED)
     fingerprint = hashlib.sha256(repr(files).encode()).hexdigest()[:16]
-    return Team(settings, Library(files), guidelines="", attributes=None, fingerprint=fingerprint)
+    return Team(settings, Library(files), guidelines=(), attributes=None, fingerprint=fingerprint)

@@ -241,8 +241,11 @@ class Settings(Table):
     private: Patterns = Field(
         (), description="Gitignore patterns of files that no model may see, by any route."
     )
-    guidelines: Annotated[str, AfterValidator(_file_or_none)] = Field(
-        "AGENTS.md", description="The file of team guidelines that the seats read."
+    guidelines: Annotated[
+        tuple[Annotated[str, AfterValidator(_file_or_none)], ...] | None, BeforeValidator(_split)
+    ] = Field(
+        None,
+        description="The files of the team's rules, or `none`. Unset, AGENTS.md and the other usual ones.",
     )
     guidance: Annotated[tuple[Guidance, ...], BeforeValidator(_tables)] = Field(
         (), description="Advice for the critics, by path."
@@ -285,6 +288,15 @@ class Settings(Table):
         given = {key: value for key, value in values.items() if value is not None and str(value).strip()}
         layer = validate(type(self), given, source)
         return self.model_copy(update={name: getattr(layer, name) for name in layer.model_fields_set})
+
+    def over(self, defaults: Self) -> Self:
+        """These settings where they are set, and `defaults` below them. Tables add up."""
+        update = {name: getattr(self, name) for name in self.model_fields_set}
+        for name in ("guidance", "questions"):
+            update[name] = tuple(dict.fromkeys((*getattr(defaults, name), *getattr(self, name))))
+        for name in ("stances", "families", "prices"):
+            update[name] = getattr(defaults, name) | getattr(self, name)
+        return defaults.model_copy(update=update)
 
 
 def json_schema() -> dict[str, Any]:

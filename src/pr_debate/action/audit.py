@@ -41,6 +41,7 @@ def is_guarded(session: Session, audit: Audit) -> bool:
 def run(session: Session, audit: Audit, pull: PullRequest | None) -> WorkResult:
     session.for_fork = bool(pull and pull.fork)
     job, named = _job(session, audit, pull)
+    job = replace(job, alerts=session.workflow.alerts())
     at_tip = named.startswith(("refs/heads/", "refs/tags/"))
     ref = named if at_tip else f"refs/heads/{session.home.default_branch}"
     started, reports = session.runner.plan(job), Reports(session, pull)

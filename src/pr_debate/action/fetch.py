@@ -10,12 +10,15 @@ from pr_debate.errors import UsageError
 from pr_debate.github.types import PullRequest
 from pr_debate.review.plan import Job
 from pr_debate.review.team import Layer, Team, from_snapshot
+from pr_debate.settings import Settings
 
 
-def fetch_team(repo: Repository, default_branch: str, layers: Sequence[Layer]) -> Team:
+def fetch_team(
+    repo: Repository, default_branch: str, layers: Sequence[Layer], defaults: Settings | None = None
+) -> Team:
     ref = f"refs/heads/{default_branch}"
     repo.fetch(ref)
-    return from_snapshot(repo.snapshot(ref), layers)
+    return from_snapshot(repo.snapshot(ref), layers, defaults)
 
 
 def fetch_pull(repo: Repository, pull: PullRequest, team: Team, url: str) -> Job:

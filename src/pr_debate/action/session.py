@@ -109,7 +109,9 @@ class Session:
 
     @cached_property
     def _team(self) -> Team:
-        return fetch_team(self.repo, self.home.default_branch, [self.workflow.settings])
+        return fetch_team(
+            self.repo, self.home.default_branch, [self.workflow.settings], self.workflow.defaults
+        )
 
     @property
     def team(self) -> Team:

@@ -12,13 +12,15 @@ from typing import Any
 
 from pr_debate.errors import UsageError
 from pr_debate.report.sanitize import console
+from pr_debate.review.scanners import Alert, read_alerts
 from pr_debate.review.team import Layer
-from pr_debate.settings import key_name
+from pr_debate.settings import Settings, key_name, read_toml
 
 SARIF_NAME = "findings.sarif"
 SOURCE = "The Action's inputs"
 # Inputs that stand for the variable of the same name.
 MODEL_INPUTS = ("anthropic-api-key", "openai-api-key", "compatible-base-url", "compatible-api-key")
+OWN_INPUTS = ("github-token", "sandbox-env", "defaults", "scanner-results")
 AUDIT_INPUTS = ("topic", "pr", "paths", "range", "ref", "issue", "publish-security-findings")
 
 _SUMMARY_BYTES = 2**20
@@ -65,8 +67,18 @@ class Workflow:
 
     @property
     def settings(self) -> Layer:
-        others = ("github-token", "sandbox-env", *MODEL_INPUTS, *AUDIT_INPUTS)
+        others = (*OWN_INPUTS, *MODEL_INPUTS, *AUDIT_INPUTS)
         return {name: text for name, text in self.inputs.items() if name not in others}, SOURCE
+
+    @property
+    def defaults(self) -> Settings:
+        source = "The input `defaults`"
+        return Settings().override(read_toml(self.inputs.get("defaults", "").encode(), source), source)
+
+    def alerts(self) -> tuple[Alert, ...]:
+        names = [name.strip() for name in self.inputs.get("scanner-results", "").splitlines() if name.strip()]
+        files = (Path(self.variable("GITHUB_WORKSPACE"), name) for name in names)
+        return tuple(alert for file in files for alert in read_alerts(file, "`scanner-results`"))
 
     @property
     def model_environ(self) -> dict[str, str]:

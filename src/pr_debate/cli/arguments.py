@@ -117,6 +117,10 @@ def _change(sub: ArgumentParser) -> None:
         "--paths", type=_named, metavar="PATTERN", action="append", help="files as they stand; repeatable"
     )
     group.add_argument("--head", type=_named, metavar="REF", help="the last commit (default: HEAD)")
+    alerts = "SARIF whose alerts on changed lines go on trial; repeatable"
+    group.add_argument(
+        "--scanner-results", type=_named, metavar="FILE", action="append", default=[], help=alerts
+    )
     _setting(group, "--ignore", metavar="PATTERN", action="append", help="files to leave out; repeatable")
     _setting(group, "--private", metavar="PATTERN", action="append", help="files that no model may see")
 

@@ -69,6 +69,7 @@ def inspect(args: Namespace) -> int:
                 "evidence": [item.model_dump(exclude={"text"}) for item in found.evidence],
                 "cast": [seat.model_dump() for seat in state.started.cast],
                 "estimate": cost.usage.model_dump() | {"per_finding_usd": cost.per_finding_usd},
+                "guidelines": list(dict.fromkeys(rule.path for rule in state.started.rules)),
                 "notes": found.notes,
             }
         )

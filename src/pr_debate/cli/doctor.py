@@ -16,6 +16,7 @@ from pr_debate.change import load
 from pr_debate.change.git.repository import Repository
 from pr_debate.cli.output import Screen
 from pr_debate.cli.subject import request_of
+from pr_debate.discovery import guidelines
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.models import lineup, prices
 from pr_debate.models.base import ModelSpec, Request
@@ -72,6 +73,8 @@ def doctor(args: Namespace) -> int:
         team = checks.check(
             "settings", _team, request, repo, show=lambda _: "valid, with every format and prompt"
         )
+        if team:
+            checks.say("ok" if team.guidelines else "skip", "guidelines", _guidelines(team))
         cast = checks.check("keys and families", _lineup, team, show=_families) if team else None
         if team and cast:
             for spec in dict.fromkeys(filter(None, (*cast.debaters, cast.judge))):
@@ -111,6 +114,15 @@ def _team(request: ReviewRequest, repo: Repository | None) -> Team:
     if team.settings.mode:
         team.library.format(team.settings.mode)
     return team
+
+
+def _guidelines(team: Team) -> str:
+    folders = {f"{rule.folder}/" for rule in team.guidelines}
+    cut = {path for folder in folders for path in guidelines.choose(team.guidelines, [folder]).cut}
+    loaded = dict.fromkeys(
+        f"{rule.path} (cut)" if rule.path in cut else rule.path for rule in team.guidelines
+    )
+    return ", ".join(loaded) or "none were found on the default branch, such as an AGENTS.md"
 
 
 def _sandbox(team: Team, repo: Repository | None) -> str:

@@ -17,6 +17,7 @@ from pr_debate.errors import UsageError
 from pr_debate.review.plan import Job
 from pr_debate.review.request import ReviewRequest, TopicFile, local_job
 from pr_debate.review.runner import Result
+from pr_debate.review.scanners import read_alerts
 from pr_debate.text import decode_text
 
 
@@ -34,6 +35,12 @@ def request_of(args: Namespace) -> ReviewRequest:
         return request
     if args.head and (args.diff or args.pr):
         raise UsageError("--head goes with --base or --paths. Drop it, or drop --diff and --pr.")
+    if args.topic and args.scanner_results:
+        raise UsageError("--scanner-results is for a review. Drop it, or drop the topic.")
+    alerts = [
+        alert for name in args.scanner_results for alert in read_alerts(Path(name), "--scanner-results")
+    ]
+    request = replace(request, alerts=tuple(alerts))
     diff = _read(args.diff, "--diff") if args.diff else None
     request = replace(
         request, diff=diff, base=args.base, head=args.head, paths=tuple(args.paths or ()), pr=args.pr
@@ -50,12 +57,12 @@ def open_subject(request: ReviewRequest, *, posting: bool = False) -> Iterator[S
         from pr_debate.cli.pull_request import open_pull_request
 
         with open_pull_request(request, os.environ, posting=posting) as subject:
-            yield subject
+            yield replace(subject, job=replace(subject.job, alerts=request.alerts))
     elif posting:
         raise UsageError("--post needs a pull request to post on. Add --pr URL.")
     else:
         with request.repository() as repo:
-            job = local_job(request, repo)
+            job = replace(local_job(request, repo), alerts=request.alerts)
             yield Subject(job, repo, request.report_folder(repo, job.team))
 
 

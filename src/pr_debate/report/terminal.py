@@ -234,7 +234,14 @@ def show_inspection(state: State, estimate: Estimate, console: Console) -> None:
         rows = ((f.path, f"{f.reason} (leaves a gap)" if f.gap else f.reason) for f in found.skipped)
         console.print(_heading("Skipped"), _pairs(rows))
     questions = [f"{q.id}: {q.question} (expected: {q.expect})" for q in state.standing.values()]
-    console.print(Group(*_section("Standing questions", questions), *_section("Notes", found.notes)))
+    rules = list(dict.fromkeys(rule.path for rule in state.started.rules))
+    console.print(
+        Group(
+            *_section("Guidelines", rules),
+            *_section("Standing questions", questions),
+            *_section("Notes", found.notes),
+        )
+    )
     console.print(_heading(f"Mode {state.format.name}, because {state.started.mode_reason}"))
     console.print(cast_table(state), _heading("Estimated cost, with no tool use and no retry"))
     calls = f"{wording.count(usage.calls, 'call')}, {usage.input_tokens:,} tokens in"

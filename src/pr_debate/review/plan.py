@@ -10,13 +10,14 @@ from pr_debate.change.private import PRIVATE
 from pr_debate.change.select import select
 from pr_debate.change.types import Change, FileDiff, Skipped
 from pr_debate.debate.engine.events import Carried, Origin, Started
-from pr_debate.debate.findings.finding import Standing
+from pr_debate.debate.findings.finding import Finding, Standing
 from pr_debate.debate.formats import casting, topic
 from pr_debate.debate.formats.format import Format
 from pr_debate.debate.phases.base import TOPIC
 from pr_debate.debate.phases.options import option_names
 from pr_debate.debate.phases.speech import Speech
 from pr_debate.debate.prompting.profiles import profile_of
+from pr_debate.discovery import guidelines
 from pr_debate.discovery.dependencies import dependency_names
 from pr_debate.discovery.types import Discovery, Evidence, Part
 from pr_debate.errors import UsageError
@@ -24,8 +25,9 @@ from pr_debate.models import providers
 from pr_debate.models.base import ModelSpec
 from pr_debate.models.lineup import Lineup
 from pr_debate.redact import redact
+from pr_debate.review import scanners
 from pr_debate.review.credentials import credential_claims
-from pr_debate.review.team import GUIDELINE_CHARS, Team
+from pr_debate.review.team import Team
 from pr_debate.settings import MAX_TOPIC_CHARS, Settings
 
 NO_DEFECT = "Is it true that this change introduces no security or correctness defect?"
@@ -44,6 +46,7 @@ class Job:
     document: bool = False  # the change is one file that the topic is about
     origin: Origin | None = None
     notes: tuple[str, ...] = ()
+    alerts: tuple[scanners.Alert, ...] = ()
     # For a later look at a pull request:
     only: tuple[FileDiff, ...] | None = None  # what the seats read, if less than the whole change
     unread: tuple[str, ...] = ()
@@ -96,6 +99,9 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
     found = _discover(to_read, format, lineup, text, skipped, required=gates or job.document)
     fresh = {file.path for file in to_read.files}
     earlier = tuple(file.path for file in scoped.files if reviewing and file.path not in fresh)
+    rules = [rule for rule in team.guidelines if rule.holds_for(file.path for file in job.change.files)]
+    notes += _cut_rules(rules, found)
+    raised, gaps = _raised(job, to_read, format) if reviewing else ((), ())
     return Started(
         id=secrets.token_hex(4),
         format=format,
@@ -110,14 +116,37 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
         source=job.change.source,
         origin=job.origin,
         description=job.description.strip()[:_DESCRIPTION_CHARS],
-        guidelines=team.guidelines[:GUIDELINE_CHARS],
+        rules=tuple(rule.model_copy(update={"text": rule.text[: 2 * guidelines.ROOM]}) for rule in rules),
         prompts=team.library.prompts,
         dependencies=tuple(dependency_names(scoped)) if researchers else (),
         carried=job.carried.model_copy(update={"read": earlier}),
         standing=standing,
-        raised=credential_claims(to_read) if reviewing and format.shape == "issue list" else (),
-        discovery=found.model_copy(update={"notes": (*map(redact, notes), *found.notes)}),
+        raised=raised,
+        discovery=found.model_copy(
+            update={"notes": (*map(redact, notes), *found.notes), "gaps": (*found.gaps, *gaps)}
+        ),
     )
+
+
+def _cut_rules(rules: Sequence[guidelines.Guideline], found: Discovery) -> list[str]:
+    groups = [part.paths for part in found.parts] or [()]
+    cut = dict.fromkeys(f"`{path}`" for paths in groups for path in guidelines.choose(rules, paths).cut)
+    if not cut:
+        return []
+    return [f"The guidelines are over {guidelines.ROOM:,} characters, so these were cut: {', '.join(cut)}."]
+
+
+def _raised(job: Job, to_read: Change, format: Format) -> tuple[tuple[Finding, ...], tuple[str, ...]]:
+    """The claims that code and scanners make, and a gap if there are too many to hear."""
+    if format.shape != "issue list":
+        if job.alerts:
+            raise UsageError(
+                f"Mode `{format.name}` hears no claims. Drop `scanner-results`, or use `critic`."
+            )
+        return (), ()
+    alerts, most = scanners.claims(job.alerts, to_read) if job.alerts else [], scanners.MOST_CLAIMS
+    gap = f"Only the gravest {most} of {len(alerts)} scanner alerts were heard. Narrow the scanner's rules."
+    return (*credential_claims(to_read), *alerts[:most]), (gap,) if len(alerts) > most else ()
 
 
 def _scope(job: Job, change: Change) -> tuple[Change, tuple[Skipped, ...]]:
@@ -202,9 +231,6 @@ def _notes(job: Job, format: Format, reviewing: bool) -> list[str]:
         ),
         f"Mode `{format.name}` holds at most {format.most_rounds} rounds.": (
             (team.settings.rounds or 0) > format.most_rounds
-        ),
-        f"Only the first {GUIDELINE_CHARS:,} characters of the guidelines were read.": (
-            len(team.guidelines) > GUIDELINE_CHARS
         ),
     }
     return [note for note, applies in notes.items() if applies]

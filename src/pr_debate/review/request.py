@@ -14,6 +14,7 @@ from pr_debate.change.types import Change
 from pr_debate.errors import UsageError
 from pr_debate.review import team as teams
 from pr_debate.review.plan import Job
+from pr_debate.review.scanners import Alert
 from pr_debate.settings import CONFIG_DIR
 
 FLAGS = "The command line"
@@ -38,6 +39,7 @@ class ReviewRequest:
     head: str | None = None
     paths: tuple[str, ...] = ()
     pr: str | None = None
+    alerts: tuple[Alert, ...] = ()
     topic: str | None = None
     topic_file: TopicFile | None = None  # where the topic was read from
 

@@ -1,7 +1,7 @@
 """A team's settings, guidelines, formats and prompts. They never come from the change under review."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,11 +14,11 @@ from pr_debate.change.private import Without
 from pr_debate.change.rules import Rules
 from pr_debate.change.types import Snapshot
 from pr_debate.debate.formats.library import Library
+from pr_debate.discovery import guidelines
+from pr_debate.discovery.guidelines import Guideline
 from pr_debate.errors import UsageError
 from pr_debate.settings import CONFIG_DIR, CONFIG_FILE, Settings, read_toml
-from pr_debate.text import decode_text
 
-GUIDELINE_CHARS = 12_000
 ATTRIBUTES = ".gitattributes"
 
 # A change to any other setting does not make a review out of date.
@@ -35,7 +35,7 @@ Layer = tuple[Mapping[str, Any], str]  # values, and where they came from
 class Team:
     settings: Settings
     library: Library
-    guidelines: str
+    guidelines: Sequence[Guideline]
     attributes: bytes | None
     fingerprint: str  # of all that shapes a review
     own_edits: frozenset[str] = frozenset()  # files that were read from the user's disk, not from git
@@ -62,12 +62,15 @@ class Team:
 
     def governs(self, path: str) -> bool:
         """Whether `path` is one of the files that steer a review."""
-        return _is_own(path) or path in (ATTRIBUTES, self.settings.guidelines)
+        read_as_rules = self.settings.guidelines is None and guidelines.is_usual(path)
+        return (
+            _is_own(path) or read_as_rules or path in (ATTRIBUTES, *(each.path for each in self.guidelines))
+        )
 
 
-def from_snapshot(snapshot: Snapshot, layers: Sequence[Layer]) -> Team:
-    """`layers` lie over the settings file, the last on top."""
-    return _with_default(_load(snapshot.paths(), snapshot.read, layers), snapshot)
+def from_snapshot(snapshot: Snapshot, layers: Sequence[Layer], defaults: Settings | None = None) -> Team:
+    """`layers` lie over the settings file, the last on top, and `defaults` under it."""
+    return _with_default(_load(snapshot.paths(), snapshot.read, layers, defaults), snapshot)
 
 
 def from_checkout(
@@ -97,7 +100,9 @@ def from_checkout(
         inside = file.resolve().is_relative_to(root.resolve())
         return file.read_bytes() if inside and path not in distrusted and file.is_file() else None
 
-    team = _load({*(snapshot.paths() if snapshot else ()), *edited}, read, layers)
+    # Without a commit, only the top folder is searched for rules.
+    paths = snapshot.paths() if snapshot else (file.name for file in root.glob("*.md"))
+    team = _load({*paths, *edited}, read, layers)
     return _with_default(replace(team, own_edits=frozenset(edited)), snapshot)
 
 
@@ -111,38 +116,45 @@ def _is_own(path: str) -> bool:
     return path.startswith(f"{CONFIG_DIR}/") and path.endswith((".toml", ".j2"))
 
 
-def _load(paths: Iterable[str], read: Callable[[str], bytes | None], layers: Sequence[Layer]) -> Team:
+def _load(
+    paths: Collection[str], read: guidelines.Read, layers: Sequence[Layer], defaults: Settings | None = None
+) -> Team:
     files = {path: data for path in sorted(filter(_is_own, paths)) if (data := read(path)) is not None}
-    configured = read_toml(files.pop(CONFIG_FILE, b""), CONFIG_FILE), CONFIG_FILE
+    configured = Settings().override(read_toml(files.pop(CONFIG_FILE, b""), CONFIG_FILE), CONFIG_FILE)
     library = Library({path.removeprefix(f"{CONFIG_DIR}/"): data for path, data in files.items()})
-    settings = Settings()
-    for values, source in (configured, *layers):
+    settings = configured.over(defaults or Settings())
+    for values, source in (({}, CONFIG_FILE if configured.mode else "`defaults`"), *layers):
         settings = settings.override(values, source)
         if settings.mode:
             library.require_format(settings.mode, f"{source}: `mode`: unknown mode")
-    guidelines, attributes = _guidelines(settings, read), read(ATTRIBUTES)
+    rules, attributes = _guidelines(settings, paths, read), read(ATTRIBUTES)
     # Later settings count only where they are set, so that the fingerprints of earlier releases still match.
     keys = _SHAPE_A_REVIEW if settings.sandbox == "none" else _SHAPE_A_REVIEW | _SHAPE_A_PROOF
     if settings.private:
         keys = keys | {"private"}
-    shaping = (settings.model_dump_json(include=keys), files, guidelines, attributes)
+    shaping = (settings.model_dump_json(include=keys), files, "\0".join(map(_as_shaping, rules)), attributes)
     return Team(
         settings=settings,
         library=library,
-        guidelines=guidelines,
+        guidelines=rules,
         attributes=attributes,
         fingerprint=hashlib.sha256(repr(shaping).encode()).hexdigest()[:16],
     )
 
 
-def _guidelines(settings: Settings, read: Callable[[str], bytes | None]) -> str:
-    data = read(settings.guidelines)
-    if data is None and settings.guidelines not in ("none", Settings().guidelines):
-        raise UsageError(
-            f"`guidelines`: the default branch has no `{settings.guidelines}`. Commit it, or set `none`."
-        )
-    text = "" if matches(settings.private, settings.guidelines) else decode_text(data or b"")
-    # A symlink reads as its target's name, and AGENTS.md is often one.
-    if text and len(text) < 200 and "\n" not in text and "\0" not in text and (target := read(text)):
-        return "" if matches(settings.private, text) else decode_text(target)
-    return text
+def _as_shaping(guideline: Guideline) -> str:
+    """One file for the whole repository counts by its text alone, as in the fingerprints that are stored."""
+    return " ".join(filter(None, (guideline.folder, *guideline.patterns, guideline.text)))
+
+
+def _guidelines(settings: Settings, paths: Collection[str], read: guidelines.Read) -> list[Guideline]:
+    def shareable(path: str) -> bytes | None:
+        return None if matches(settings.private, path) else read(path)
+
+    if settings.guidelines is None:
+        return guidelines.usual(paths, shareable)
+    names = [name for name in settings.guidelines if name != "none"]
+    for name in names:
+        if name != "AGENTS.md" and read(name) is None:  # that one was the default, and so may be absent
+            raise UsageError(f"`guidelines`: the default branch has no `{name}`. Commit it, or set `none`.")
+    return guidelines.named(names, shareable)

@@ -130,6 +130,7 @@ class Reviews:
 
     def _review(self, job: Job, *, whole: bool, expected: bool = False) -> WorkResult:
         """With `expected`, there should have been an earlier review."""
+        job = replace(job, alerts=self._session.workflow.alerts())
         if self.ledger:
             job = rereview.rereview(job, self._session.repo, self.ledger, self._now, whole=whole)
         else:

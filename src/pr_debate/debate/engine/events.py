@@ -11,6 +11,7 @@ from pr_debate.debate.formats.casting import Seat
 from pr_debate.debate.formats.format import Format
 from pr_debate.debate.phases import kinds
 from pr_debate.debate.phases.base import Answer, SpeechType
+from pr_debate.discovery.guidelines import Guideline
 from pr_debate.discovery.types import Citation, Discovery, Evidence
 from pr_debate.models.base import Usage
 from pr_debate.record import Record
@@ -73,7 +74,8 @@ class Started(Line):
     source: Source
     origin: Origin | None = None
     description: str = ""  # the author's own words
-    guidelines: str = ""
+    guidelines: str = ""  # in older logs, which hold one text for all files
+    rules: tuple[Guideline, ...] = ()
     prompts: dict[str, str] = Field(default_factory=dict)  # the team's own templates
     dependencies: tuple[str, ...] = ()
     carried: Carried = Carried()

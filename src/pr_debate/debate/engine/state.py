@@ -193,7 +193,8 @@ class State:
     def parties(self, finding: Finding) -> tuple[Seat, Seat]:
         """Its author, and the debater who tries to refute it: if possible, one who did not find it."""
         debaters = self.debaters
-        author = next((self.seats[name] for name in finding.found_by if name in self.seats), debaters[0])
+        found_by = (seat for name in finding.found_by for seat in debaters if seat.name == name)
+        author = next(found_by, debaters[0])  # the first critic speaks for a tool
         place = debaters.index(author) + 1
         others = debaters[place:] + debaters[:place]
         return author, next((seat for seat in others if seat.name not in finding.found_by), others[0])

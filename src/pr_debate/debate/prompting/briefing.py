@@ -16,6 +16,7 @@ from pr_debate.debate.phases.base import ACCOUNT, TOPIC
 from pr_debate.debate.prompting import exhibits, proofs, templates
 from pr_debate.debate.prompting.profiles import Profile, profile_of
 from pr_debate.debate.prompting.schema import Shape
+from pr_debate.discovery import guidelines
 from pr_debate.discovery.tools import TOOLS
 from pr_debate.discovery.types import Citation, Evidence
 from pr_debate.errors import DebateError
@@ -99,7 +100,10 @@ class Prompter:
             web_searches=kind.web_searches,
         )
         account = Evidence(id="", kind="document", path=ACCOUNT, text=context["description"])
-        return Briefing(request, shape, [*tests, account] if kind.cites_account and account.text else tests)
+        citable = [*tests, *self._rules(batch)]
+        return Briefing(
+            request, shape, [*citable, account] if kind.cites_account and account.text else citable
+        )
 
     def _may_run(self, batch: Sequence[Task]) -> bool:
         """Only where an experiment is due anyway, since the first command pays for the set-up."""
@@ -153,6 +157,7 @@ class Prompter:
             and (task.phase.kind.cites_account or not docket)
         )
         part = state.parts.get(task.key.subject)
+        rules = "\n\n".join(f"{rule.text}\n(from {rule.path})" for rule in self._rules(batch))
         redirects = [t for t in task.seen if t.type == "redirect" and t.key.round == task.key.round]
         return {
             "tag": started.id,
@@ -164,7 +169,7 @@ class Prompter:
             "options": state.options[::-1] if task.swapped else state.options,
             "count": state.option_bounds,
             "focus": state.settings.focus,
-            "guidelines": started.guidelines if informed else "",
+            "guidelines": (rules or started.guidelines) if informed else "",
             "guidance": [
                 advice
                 for advice in state.settings.guidance
@@ -200,6 +205,14 @@ class Prompter:
             ],
             "sections": task.phase.sections,
         }
+
+    def _rules(self, batch: Sequence[Task]) -> list[Evidence]:
+        """The team's rules for the files of a part, of some findings, or else of the whole change."""
+        state, subjects = self.state, [task.key.subject for task in batch]
+        paths = {state.findings[name].place.path for name in subjects if name in state.findings}
+        paths |= {path for name in subjects if name in state.parts for path in state.parts[name].paths}
+        chosen = guidelines.choose(state.started.rules, paths or self._changed())
+        return [Evidence(id="", kind="document", path=rule.path, text=rule.text) for rule in chosen.given]
 
     def _beside(self, batch: Sequence[Task]) -> list[Finding]:
         """What a batch is ranked among: the findings still open from earlier, then the rest of its docket."""

@@ -1,0 +1,146 @@
+"""Reads a scanner's SARIF, and makes claims of its alerts on changed lines."""
+
+import re
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import unquote, urlsplit
+
+from pydantic import AliasPath, Field, ValidationError
+
+from pr_debate.change.limits import MEGABYTE
+from pr_debate.change.types import Change
+from pr_debate.debate.findings.finding import Finding, gravity
+from pr_debate.discovery.citations import check
+from pr_debate.discovery.view import view_of
+from pr_debate.errors import UsageError
+from pr_debate.record import Record
+from pr_debate.settings import Severity
+from pr_debate.text import decode_text
+
+MOST_BYTES = 20 * MEGABYTE
+MOST_CLAIMS = 60
+_SEVERITIES: dict[str, Severity] = {"error": "major", "warning": "minor"}
+
+
+def _at(*path: str | int, default: Any = "") -> Any:
+    first, *rest = path
+    return Field(default, validation_alias=AliasPath(str(first), *rest))
+
+
+class _Rule(Record):
+    id: str
+    level: str = _at("defaultConfiguration", "level")
+    tags: tuple[str, ...] = _at("properties", "tags", default=())
+
+
+class _Result(Record):
+    rule: str = _at("ruleId")
+    kind: str = "fail"
+    level: str = ""
+    baseline: str = _at("baselineState")
+    suppressions: tuple[object, ...] | None = None
+    message: str = _at("message", "text")
+    uri: str = _at("locations", 0, "physicalLocation", "artifactLocation", "uri")
+    line: int = _at("locations", 0, "physicalLocation", "region", "startLine", default=0)
+    end: int = _at("locations", 0, "physicalLocation", "region", "endLine", default=0)
+
+
+class _Run(Record):
+    tool: str = _at("tool", "driver", "name", default=...)
+    rules: tuple[_Rule, ...] = _at("tool", "driver", "rules", default=())
+    results: tuple[_Result, ...]
+
+
+class _Sarif(Record):
+    version: Literal["2.1.0"]
+    runs: tuple[_Run, ...]
+
+
+@dataclass(frozen=True)
+class Alert:
+    tool: str
+    rule: str
+    message: str
+    path: str  # as the scanner gave it, which may be absolute
+    lines: range
+    severity: Severity
+    security: bool
+
+
+def read_alerts(file: Path, option: str) -> tuple[Alert, ...]:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"{option}: cannot read {file}: {error.strerror}. Did the scanner run?") from error
+    if len(data) > MOST_BYTES:
+        raise UsageError(
+            f"{option}: {file} is over {MOST_BYTES // MEGABYTE} MB. Scan only the changed files."
+        )
+    try:
+        return tuple(
+            alert for run in _Sarif.model_validate_json(decode_text(data)).runs for alert in _alerts(run)
+        )
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = f"`{'.'.join(map(str, problem['loc']))}`: " if problem["loc"] else ""
+        raise UsageError(
+            f"{option}: {file} is not SARIF 2.1.0 ({where}{problem['msg']}). "
+            "Check that the scanner finished, and that it was asked for SARIF."
+        ) from error
+
+
+def _alerts(run: _Run) -> Iterator[Alert]:
+    rules = {rule.id: rule for rule in run.rules}
+    for result in run.results:
+        if result.kind == "fail" and result.baseline != "absent" and not result.suppressions:
+            rule = rules.get(result.rule) or _Rule(id=result.rule)
+            uri = result.uri.replace("\\", "/")
+            yield Alert(
+                tool=re.sub(r"[^\w-]+", "-", run.tool).strip("-")[:30] or "scanner",
+                rule=result.rule[:100],
+                message=" ".join(result.message.split())[:600] or result.rule[:100] or "An alert",
+                path=unquote(urlsplit(uri).path if uri.startswith("file:/") and "[" not in uri else uri),
+                lines=range(result.line, max(result.line, result.end) + 1),
+                severity=_SEVERITIES.get(result.level or rule.level or "warning", "info"),
+                security="security" in (tag.lower() for tag in rule.tags),
+            )
+
+
+def claims(alerts: Sequence[Alert], change: Change) -> list[Finding]:
+    """One for each alert on a line that `change` adds, the gravest first."""
+    added = {file.path: sorted(line.new for line in file.lines("+") if line.new) for file in change.files}
+    known = {*change.head.paths(), *added}
+    found: list[Finding] = []
+    for alert in sorted(dict.fromkeys(alerts), key=lambda alert: -gravity(alert.severity)):
+        path = _in_repository(alert.path, known)
+        texts = view_of(change).lines("head", path) or () if path in added else ()
+        cited = (
+            check(path, texts[number - 1] or "", number, change, (), side="head")
+            for number in added.get(path, ())
+            if number in alert.lines
+        )
+        if citation := next((citation for citation in cited if citation.verified), None):
+            found.append(
+                Finding(
+                    id=f"{alert.tool}.alert-{len(found) + 1}",
+                    title=re.split(r"(?<=\.) ", alert.message)[0].rstrip(".")[:120],
+                    severity=alert.severity,
+                    category="security" if alert.security else "other",
+                    consequence=alert.message,
+                    cause=f"{alert.tool} reported it under its rule `{alert.rule}`.",
+                    citations=(citation,),
+                    found_by=(alert.tool,),
+                )
+            )
+    return found
+
+
+def _in_repository(path: str, known: Container[str]) -> str:
+    """An absolute path begins with wherever the scanner's checkout was."""
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    absolute = path.startswith("/") or re.match(r"[A-Za-z]:/", path)
+    tails = ("/".join(parts[start:]) for start in range(len(parts) if absolute else 1))
+    return next((tail for tail in tails if tail in known), "")

@@ -1,0 +1,39 @@
+"""An organisation's defaults, and a scanner's results, as inputs."""
+
+from tests.cli.test_team import BANDIT
+from tests.standins.seats import Seats, findings
+
+DEFAULTS = """
+agents = 2
+block-on = "minor"
+
+[[guidance]]
+paths = ["app/**"]
+text = "From-the-organisation."
+"""
+
+
+def test_defaults_lie_under_the_repositorys_settings_and_tables_add_up(hub, direct_git):
+    hub.configure('block-on = "critical"\n[[guidance]]\npaths = ["*.py"]\ntext = "From-the-team."')
+
+    job = hub.changed(defaults=DEFAULTS)
+
+    assert (job.verdict, job.findings) == ("pass", {"F1": "confirmed"})
+    prompts = job.prompts("findings")
+    assert ["From-the-organisation." in text and "From-the-team." in text for text in prompts] == [True, True]
+
+
+def test_bad_defaults_are_refused_by_name(hub, direct_git):
+    job = hub.changed(defaults="agnets = 2")
+
+    assert (job.code, job.calls, hub.conclusion) == (2, [], "failure")
+    assert "The input `defaults`" in job.log
+
+
+def test_a_scanners_alert_is_credited_on_its_line(hub, models, direct_git):
+    models.respond = Seats(findings=findings())
+
+    job = hub.changed(scanner_results=str(BANDIT))
+
+    assert job.verdict == "changes_requested"
+    assert "**Raised by:** Bandit" in hub.threads[0]["body"]

@@ -1,0 +1,118 @@
+"""A team's own rules and scanners in a review."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from pr_debate.review import scanners
+from tests.cli.test_unread import FIELD, review, sent  # noqa: F401
+from tests.standins.seats import (
+    CHANGE,
+    PROJECT,
+    UNSAFE_LINE,
+    USERS,
+    Seats,
+    claim,
+    findings,
+    found_by,
+    quote,
+    ruling,
+)
+
+SCANNERS = Path(__file__).parents[1] / "fixtures/scanners"
+BANDIT, RUFF = SCANNERS / "bandit.sarif", SCANNERS / "ruff.sarif"
+RULES = {"AGENTS.md": "Root-rule.\n", "app/CLAUDE.md": "Bind every parameter.\n", "own.md": "Own-rule.\n"}
+
+
+@pytest.mark.parametrize("file", sorted(FIELD.glob("rules-*.json")), ids=lambda file: file.stem)
+def test_the_rules_that_a_team_already_has_reach_the_critics(review, models, file):  # noqa: F811
+    case = json.loads(file.read_text())
+
+    assert review(case["base"], case["head"]).json["verdict"] == "pass"
+    assert [text for text in case["sent"] + case["not_sent"] if text in sent(models)] == case["sent"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "given"),
+    [
+        ("", ["Root-rule", "Bind every"]),
+        ('guidelines = "AGENTS.md"', ["Root-rule"]),
+        ('guidelines = ["own.md", "./AGENTS.md"]', ["Root-rule", "Own-rule"]),
+        ('guidelines = "none"', []),
+        ('private = ["app/*.md"]', ["Root-rule"]),
+    ],
+)
+def test_a_value_that_a_team_has_set_keeps_its_meaning(review, models, setting, given):  # noqa: F811
+    review(PROJECT | RULES | {".debate/config.toml": setting}, CHANGE)
+
+    assert [text for text in ("Root-rule", "Bind every", "Own-rule") if text in sent(models)] == given
+
+
+def test_a_finding_can_quote_a_rule_that_its_branch_does_not_have_yet(cli, shop, models):
+    shop.git("checkout", "-q", "main")
+    shop.commit(RULES | {"AGENTS.md": "Long rule. " * 1_200})
+    shop.git("checkout", "-q", "feature")
+    rule = quote("Bind every parameter.", "app/CLAUDE.md")
+    models.respond = Seats(findings=found_by("security", claim(citations=[quote(), rule])))
+
+    assert cli("review", "--json").json["findings"][0]["status"] == "confirmed"
+    shown = cli("inspect", "--json").json
+    assert shown["guidelines"] == ["AGENTS.md", "app/CLAUDE.md"]
+    assert any(note.endswith("these were cut: `AGENTS.md`.") for note in shown["notes"])
+    models.respond = lambda call: {"ok": True}
+    assert "AGENTS.md (cut), app/CLAUDE.md" in cli("doctor").out
+
+
+def test_only_alerts_on_changed_lines_are_heard_and_credited(cli, shop, models):
+    def merge(call):
+        return {"duplicates": [{"ids": ["Bandit.alert-2", "ruff.alert-1"]}]}
+
+    models.respond = Seats(findings=findings(), merge=merge)
+
+    ran = cli("review", "--json", "--scanner-results", BANDIT, "--scanner-results", RUFF)
+
+    (finding,) = ran.json["findings"]
+    assert (finding["path"], finding["line"], finding["status"]) == (USERS, UNSAFE_LINE, "confirmed")
+    assert (finding["found_by"], finding["category"]) == (["ruff", "Bandit"], "security")
+
+
+def test_a_false_alert_is_thrown_out(cli, shop, models):
+    models.respond = Seats(findings=findings(), ruling=ruling("rejected"))
+
+    ran = cli("review", "--json", "--scanner-results", RUFF)
+
+    assert (ran.json["verdict"], ran.json["findings"][0]["status"]) == ("pass", "rejected")
+
+
+def test_more_alerts_than_can_be_heard_are_a_gap(cli, shop, models, monkeypatch):
+    monkeypatch.setattr(scanners, "MOST_CLAIMS", 1)
+    models.respond = Seats(findings=findings(), ruling=ruling("rejected"))
+
+    ran = cli("review", "--json", "--scanner-results", BANDIT, "--scanner-results", RUFF)
+
+    assert (ran.json["verdict"], "1 of 2 scanner alerts" in ran.json["gaps"][0]) == ("incomplete", True)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "cannot read"),
+        (b"", "is not SARIF"),
+        (BANDIT.read_bytes()[:900], "is not SARIF"),
+        (b'{"results": []}', "`version`"),
+        (b'{"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "x"}}}]}', "`runs.0.results`"),
+        (b" " * 20_000, "Scan only the changed files"),
+    ],
+    ids=["missing", "empty", "cut", "other", "failed", "huge"],
+)
+def test_a_broken_or_huge_file_is_refused_before_anything_is_spent(
+    cli, shop, models, tmp_path, monkeypatch, content, cause
+):
+    monkeypatch.setattr(scanners, "MOST_BYTES", 15_000)
+    if content is not None:
+        (tmp_path / "a.sarif").write_bytes(content)
+
+    ran = cli("review", "--scanner-results", tmp_path / "a.sarif")
+
+    assert (ran.code, cause in ran.err, models.calls) == (2, True, [])
