@@ -217,3 +217,10 @@ def test_no_tree_of_the_sandbox_holds_a_private_file(review, shop, models):
 
     assert (shop.path / private).exists()
     assert outcomes(ran) == ["reproduced"]
+
+
+def test_a_test_runs_as_it_is_kept_with_its_credentials_masked(review, models):
+    needs_its_token = f"echo ghp_{'a1' * 12} | grep -q a1a1"
+    models.respond = Seats(experiment=[attempt(control=needs_its_token), GIVES_UP])
+
+    assert outcomes(review()) == ["inconclusive"]

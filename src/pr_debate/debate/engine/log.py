@@ -70,7 +70,7 @@ class Log:
             mode="json", by_alias=True, exclude_none=True, exclude={"settings": _NOT_FROZEN}
         )
         # Discovery is by far the largest part, and is masked where it is made.
-        data = {key: value if key == "discovery" else _masked(value) for key, value in data.items()}
+        data = {key: value if key == "discovery" else masked(value) for key, value in data.items()}
         self._write(json.dumps(data).encode() + b"\n")
         return type(event).model_validate(data)
 
@@ -96,11 +96,11 @@ class Log:
             ) from error
 
 
-def _masked(value: Any) -> Any:
+def masked(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
+        return {key: masked(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_masked(item) for item in value]
+        return [masked(item) for item in value]
     return redact(value) if isinstance(value, str) else value
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pr_debate.change.types import Change
+from pr_debate.debate.engine.log import masked
 from pr_debate.discovery.tools import run_tool
 from pr_debate.models.base import ToolCall
 from pr_debate.sandbox import tool
@@ -28,6 +29,8 @@ class Toolbox:
         self.lab.command("true", seconds_left=self._seconds)
 
     def prove(self, experiment: Experiment) -> Proof:
+        """It runs as the log will keep it, so that the author gets the very test that was proved."""
+        experiment = Experiment.model_validate(masked(experiment.model_dump(mode="json")))
         try:
             return self.lab.prove(experiment, self._seconds)
         except SandboxUnavailable as error:
