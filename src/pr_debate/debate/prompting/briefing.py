@@ -218,7 +218,8 @@ class Prompter:
         """What a batch is ranked among: the findings still open from earlier, then the rest of its docket."""
         if self.state.batch(batch[0].phase) == 1:
             return []
-        earlier = sorted((f for f in self.state.findings.values() if f.is_open), key=lambda f: f.rank or 0)
+        still_open = (f for f in self.state.findings.values() if f.is_open and self.state.resolve(f).is_open)
+        earlier = sorted(still_open, key=lambda f: f.rank or 0)
         asked = {task.key.subject for task in batch}
         return [f for f in dict.fromkeys((*earlier, *batch[0].findings)) if f.id not in asked]
 
