@@ -14,6 +14,7 @@ from pr_debate.debate.findings.finding import Finding, Standing
 from pr_debate.debate.phases.base import TOPIC
 from pr_debate.debate.phases.challenge import Challenge
 from pr_debate.debate.phases.decision import Judgement
+from pr_debate.debate.phases.explanation import Explanation
 from pr_debate.debate.phases.findings import Findings
 from pr_debate.debate.phases.ruling import Ruling
 from pr_debate.debate.phases.summary import Summary
@@ -70,7 +71,8 @@ def conclude(state: State) -> Outcome:
     wait = None if step.busy else step.wait or linked
     bar = state.settings.block_on
     resolved = [state.resolve(finding) for finding in state.findings.values()]
-    findings = ranking.in_order(ranking.without_duplicates(resolved, Ruling.duplicates(state), bar), bar)
+    distinct = ranking.without_duplicates(resolved, Ruling.duplicates(state), bar)
+    findings = ranking.in_order(distinct if state.started.gates else _raised_here(state, distinct), bar)
     decision = decide(state, step.stopped)
     reviewed, skipped = _coverage(state)
     gaps = _gaps(state, step, wait)
@@ -99,8 +101,15 @@ def conclude(state: State) -> Outcome:
     )
 
 
+def _raised_here(state: State, findings: list[Finding]) -> list[Finding]:
+    """A debate beside a review knows all its findings, and reports only those that it came upon itself."""
+    raised = {finding.id for docket in state.dockets for finding in docket.findings}
+    raised |= set(Ruling.duplicates(state).values())
+    return [finding for finding in findings if finding.id in raised]
+
+
 def owes_review(state: State) -> bool:
-    return state.settings.review and not (state.started.gates or state.declined)
+    return state.settings.review and not (state.started.gates or state.started.inquiry or state.declined)
 
 
 def yes_or_no(decision: Decision | None) -> YesNo | None:
@@ -136,6 +145,10 @@ def _verdict(
         return "needs_human", f"{_count(doubtful, 'finding')} at or above {bar} could not be settled."
     if any(answer == "undecided" for answer, _ in answers):
         return "needs_human", "A standing question is undecided."
+    if started.inquiry and state.answers(Explanation):
+        return "answered", "The question was answered."
+    if started.inquiry:
+        return "skipped", "The reply asks no question."
     if not started.gates:
         confirmed = sum(finding.status == "confirmed" for finding in findings)
         return "answered", decision.statement if decision else f"{_count(confirmed, 'issue')} confirmed."

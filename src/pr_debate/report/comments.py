@@ -119,6 +119,11 @@ def ruling(finding: Finding) -> str:
     return page("comment-ruling", finding=finding, room=_Room())
 
 
+def explanation(outcome: Outcome) -> str:
+    """The assistant's answer, over the code that it quotes."""
+    return page("comment-explanation", outcome=outcome, state=outcome.state, room=_Room())
+
+
 def title(outcome: Outcome) -> str:
     """For a check run. It holds no text from outside."""
     live = (finding for finding in outcome.findings if finding.is_open or finding.status == "unheard")

@@ -139,12 +139,20 @@ def carry(earlier: Ledger, change: Change, *, pushed: bool) -> tuple[Finding, ..
     return tuple(carried)
 
 
-def _carry(finding: Finding, change: Change, pushed: bool) -> Finding | None:
-    def found_again(citations: Sequence[Citation]) -> list[Citation | None]:
-        return [holds(citation, change) if citation.side else citation for citation in citations]
+def located(finding: Finding, change: Change) -> Finding:
+    """The finding with its ruling untouched, and its citations where `change` has them."""
+    return transitions.moved(
+        finding, _found_again(finding.citations, change), _found_again(finding.basis, change)
+    )
 
+
+def _found_again(citations: Sequence[Citation], change: Change) -> list[Citation | None]:
+    return [holds(citation, change) if citation.side else citation for citation in citations]
+
+
+def _carry(finding: Finding, change: Change, pushed: bool) -> Finding | None:
     finding = _in_moved_files(finding, change)
-    citations, basis = found_again(finding.citations), found_again(finding.basis)
+    citations, basis = _found_again(finding.citations, change), _found_again(finding.basis, change)
     moved = transitions.moved(finding, citations, basis)
     if finding.is_open:
         return transitions.to_recheck(moved) if pushed else moved

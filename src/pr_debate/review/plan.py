@@ -9,7 +9,8 @@ from pr_debate.change.patterns import matches
 from pr_debate.change.private import PRIVATE
 from pr_debate.change.select import select
 from pr_debate.change.types import Change, FileDiff, Skipped
-from pr_debate.debate.engine.events import Carried, Origin, Started
+from pr_debate.debate.engine.events import Carried, Inquiry, Origin, Started
+from pr_debate.debate.findings import digest
 from pr_debate.debate.findings.finding import Finding, Standing
 from pr_debate.debate.formats import casting, topic
 from pr_debate.debate.formats.format import Format
@@ -19,6 +20,7 @@ from pr_debate.debate.phases.speech import Speech
 from pr_debate.debate.prompting.profiles import profile_of
 from pr_debate.discovery import guidelines
 from pr_debate.discovery.dependencies import dependency_names
+from pr_debate.discovery.excerpts import excerpts
 from pr_debate.discovery.types import Discovery, Evidence, Part
 from pr_debate.errors import UsageError
 from pr_debate.models import providers
@@ -52,6 +54,7 @@ class Job:
     unread: tuple[str, ...] = ()
     carried: Carried = Carried()  # noqa: RUF009 - immutable
     standing: tuple[Standing, ...] | None = None  # None: those of the settings, all still to be debated
+    inquiry: Inquiry | None = None
 
 
 def standing_questions(settings: Settings, files: Sequence[FileDiff]) -> tuple[Standing, ...]:
@@ -93,10 +96,15 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
     explore = bare and job.change.has_repository and profile_of(clerk).explores
     researchers = settings.researchers if searching else 0
     cast += casting.cast_officers(format, lineup.judge, clerk, explore=explore, researchers=researchers)
+    if job.inquiry:
+        cast.append(casting.cast_assistant(clerk))
 
     unread = [Skipped(path=path, reason="no review has finished it", gap=True) for path in job.unread]
     skipped = tuple({file.path: file for file in (*unread, *skipped)}.values())
-    found = _discover(to_read, format, lineup, text, skipped, required=gates or job.document)
+    in_parts = format.shape == "issue list" and not job.inquiry
+    found = _discover(to_read, in_parts, lineup, text, skipped, required=gates or job.document)
+    if not gates:
+        found = _with_review(found, job, profile_of(clerk).hearing_chars)
     fresh = {file.path for file in to_read.files}
     earlier = tuple(file.path for file in scoped.files if reviewing and file.path not in fresh)
     rules = [rule for rule in team.guidelines if rule.holds_for(file.path for file in job.change.files)]
@@ -120,6 +128,7 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
         prompts=team.library.prompts,
         dependencies=tuple(dependency_names(scoped)) if researchers else (),
         carried=job.carried.model_copy(update={"read": earlier}),
+        inquiry=job.inquiry,
         standing=standing,
         raised=raised,
         discovery=found.model_copy(
@@ -202,6 +211,8 @@ def _format(job: Job, anything_to_read: bool) -> tuple[Format, str, str]:
             f"The topic has {len(text):,} characters; the limit is {MAX_TOPIC_CHARS:,}. "
             "Put the detail in a file, and debate that."
         )
+    if job.inquiry:
+        return library.format(topic.REVIEW_MODE), "one seat answers, with no debate", redact(text)
     name, reason = (mode, "it was asked for") if mode else topic.choose_mode(text, library.formats())
     return library.format(name), reason, redact(text)
 
@@ -237,9 +248,8 @@ def _notes(job: Job, format: Format, reviewing: bool) -> list[str]:
 
 
 def _discover(
-    change: Change, format: Format, lineup: Lineup, text: str, skipped: Sequence[Skipped], *, required: bool
+    change: Change, in_parts: bool, lineup: Lineup, text: str, skipped: Sequence[Skipped], *, required: bool
 ) -> Discovery:
-    in_parts = format.shape == "issue list"
     readers: list[ModelSpec] = [*lineup.debaters, *([lineup.judge] if lineup.judge and not in_parts else [])]
     profile = profile_of(*readers)
     room = min(map(profile.part_chars, readers))
@@ -251,6 +261,21 @@ def _discover(
     exhibit = Evidence(id=f"E{len(found.evidence) + 1}", kind="topic", path=TOPIC, text=text)
     parts = found.parts or ((Part(id="P1", paths=(), evidence=()),) if in_parts else ())
     return found.model_copy(update={"evidence": (*found.evidence, exhibit), "parts": parts})
+
+
+def _with_review(found: Discovery, job: Job, chars: int) -> Discovery:
+    """Adds the review's findings to a question's evidence, and the code of those that it is about."""
+    about = job.inquiry.about if job.inquiry else ()
+    if not (text := digest.digest(job.carried.findings, about)):
+        return found
+    asked = [finding for finding in job.carried.findings if finding.id in about]
+    cited = [c for f in asked for c in (*f.citations[1 if f.outdated else 0 :], *f.basis) if c.side]
+    added = [
+        *excerpts(cited, job.change, chars),
+        Evidence(id="", kind="document", path=digest.PATH, text=text),
+    ]
+    numbered = (e.model_copy(update={"id": f"E{n}"}) for n, e in enumerate(added, len(found.evidence) + 1))
+    return found.model_copy(update={"evidence": (*found.evidence, *numbered)})
 
 
 def _one_part(found: Discovery, room: int, *, required: bool) -> Discovery:

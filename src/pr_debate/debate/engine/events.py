@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from pr_debate.change.types import Source
-from pr_debate.debate.findings.finding import Finding, Standing
+from pr_debate.debate.findings.finding import Finding, Plea, Standing
 from pr_debate.debate.formats.casting import Seat
 from pr_debate.debate.formats.format import Format
 from pr_debate.debate.phases import kinds
@@ -37,6 +37,7 @@ class Origin(Record):
 
     url: str  # the repository's page
     pr: int | None = None
+    fork: bool = False
 
 
 class Carried(Record):
@@ -50,6 +51,14 @@ class Carried(Record):
     gaps: tuple[str, ...] = ()  # an appeal or a dismissal cannot complete an incomplete review
     small: bool = False
     purpose: str = ""  # what the whole change does, where the critics now read less than that
+
+
+class Inquiry(Record):
+    """Makes the topic a person's words to the assistant, which gets one short answer and no debate."""
+
+    about: tuple[str, ...] = ()  # the ids of findings
+    thread: tuple[Plea, ...] = ()  # what was said before, oldest first
+    unsorted: bool = False  # it may be an objection, or need no answer
 
 
 class Line(Record):
@@ -79,6 +88,7 @@ class Started(Line):
     prompts: dict[str, str] = Field(default_factory=dict)  # the team's own templates
     dependencies: tuple[str, ...] = ()
     carried: Carried = Carried()
+    inquiry: Inquiry | None = None
     raised: tuple[Finding, ...] = ()  # claims made by code or a tool, which are heard like the critics'
     standing: tuple[Standing, ...] = ()
     discovery: Discovery

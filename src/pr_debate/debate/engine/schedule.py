@@ -17,7 +17,15 @@ from pr_debate.debate.engine.state import State
 from pr_debate.debate.findings import docket, hearing
 from pr_debate.debate.findings.finding import Finding, gravity
 from pr_debate.debate.formats.casting import Seat
-from pr_debate.debate.formats.format import APPEAL, APPEAL_RULING, EXPLORATION, RECHECK, RESEARCH, Phase
+from pr_debate.debate.formats.format import (
+    APPEAL,
+    APPEAL_RULING,
+    ASSISTANCE,
+    EXPLORATION,
+    RECHECK,
+    RESEARCH,
+    Phase,
+)
 from pr_debate.debate.phases.base import TOPIC
 from pr_debate.debate.phases.merge import Merge
 from pr_debate.debate.phases.ruling import Ruling
@@ -90,6 +98,9 @@ class _Walk:
         self.heard: list[Turn] = []  # the talk on the topic so far
 
     def run(self) -> Step:
+        if self.state.started.inquiry:
+            self._round(ASSISTANCE, 1)
+            return self.step
         researched = [self._speak(phase, 0, TOPIC, []) for phase in (EXPLORATION, RESEARCH)]
         if all(researched) and self._talk():
             read = [self._part(part) for part in self.state.parts]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from copy import copy
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pr_debate.debate.engine.events import (
     Directed,
@@ -11,6 +11,7 @@ from pr_debate.debate.engine.events import (
     Ended,
     Event,
     Failed,
+    Inquiry,
     Key,
     Linked,
     Resumed,
@@ -21,7 +22,7 @@ from pr_debate.debate.engine.events import (
 )
 from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.formats.casting import Seat
-from pr_debate.debate.formats.format import APPEAL, APPEAL_RULING, PROCEDURE, RECHECK, Phase
+from pr_debate.debate.formats.format import APPEAL, APPEAL_RULING, ASSISTANCE, PROCEDURE, RECHECK, Phase
 from pr_debate.debate.phases.base import TOPIC, Answer, Stage
 from pr_debate.debate.phases.options import Proposed
 from pr_debate.debate.phases.question import Question
@@ -41,7 +42,8 @@ class State:
         self.settings = started.settings
         self.seats = {seat.name: seat for seat in started.cast}
         self.profile = profile_of(*(seat.model for seat in started.cast))
-        self.phases = {phase.name: phase for phase in (*PROCEDURE, *started.format.phases)}
+        own = ASSISTANCE if started.inquiry else started.format.phases
+        self.phases = {phase.name: phase for phase in (*PROCEDURE, *own)}
         self.parts = {part.id: part for part in started.discovery.parts}
         self.evidence = {item.id: item for item in started.discovery.evidence}
         self.events: list[Event] = [started]
@@ -234,6 +236,12 @@ class State:
     def usage(self) -> Usage:
         """This debate's, and that of the debates it links."""
         return sum((link.usage for link in self.links.values()), self.spent)
+
+    @property
+    def about_inquiry(self) -> dict[str, Any]:
+        """What the assistant's templates get."""
+        inquiry = self.started.inquiry or Inquiry()
+        return {"findings": [self.findings[name] for name in inquiry.about], "thread": inquiry.thread}
 
     @property
     def framing(self) -> Question | None:

@@ -104,6 +104,12 @@ def cast_officers(
     ]
 
 
+def cast_assistant(model: ModelSpec) -> Seat:
+    """It has an explorer's duty: it reads and quotes, and takes no side."""
+    stance = "answers a person's question"
+    return Seat(name="assistant", role="assistant", duty="explorer", model=model, stance=stance)
+
+
 def _domain(casting: Casting, topic: str) -> tuple[str, Domain]:
     def hits(name: str) -> int:
         return sum(

@@ -214,3 +214,8 @@ RECHECK = Phase(name="recheck", speakers=("judge",), returns="recheck", batch=12
 APPEAL = Phase(name="appeal", speakers=("author",), returns="defence")
 APPEAL_RULING = Phase(name="appeal-ruling", speakers=("judge",), returns="ruling", both_orders=True)
 PROCEDURE = (EXPLORATION, RESEARCH, RECHECK, APPEAL, APPEAL_RULING)
+# All that an inquiry holds, in place of its format's phases.
+ASSISTANCE = (
+    Phase(name="sorting", speakers=("assistant",), returns="intent"),
+    Phase(name="explanation", speakers=("assistant",), returns="explanation"),
+)

@@ -1,0 +1,1 @@
+"""How well the assistant sorts replies in a finding's thread, and what it answers."""

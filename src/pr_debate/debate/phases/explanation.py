@@ -1,0 +1,36 @@
+"""The assistant answers a person's question about a finding or the change. It rules on nothing."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field
+
+from pr_debate.debate.phases.base import RUN_AGAIN, Answer, Checked, Quotes, Spoken, Text
+
+if TYPE_CHECKING:
+    from pr_debate.debate.engine.schedule import Task
+    from pr_debate.debate.engine.state import State
+
+
+class Explanation(Answer):
+    stage = "talk"
+    share = 1.0
+    cites_account = True
+
+    kind: Literal["explanation"] = "explanation"
+    citations: Quotes
+    reply: Text = Field(description="Your answer, as it will be posted.")
+
+    @classmethod
+    def variables(cls, state: "State", task: "Task") -> dict[str, Any]:
+        return state.about_inquiry | {"description": state.started.description}
+
+    def fault(self, turn: Checked) -> str | None:
+        if turn.citations and not turn.verified:
+            return f"its answer rests on quotations that do not exist. {RUN_AGAIN}"
+        return None
+
+    def addressees(self, state: "State", task: "Task") -> list[str]:
+        return []
+
+    def spoken(self) -> Spoken:
+        return Spoken("argument", "Answers the question", self.reply, self.reply)
