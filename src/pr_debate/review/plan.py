@@ -104,7 +104,7 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
     in_parts = format.shape == "issue list" and not job.inquiry
     found = _discover(to_read, in_parts, lineup, text, skipped, required=gates or job.document)
     if not gates:
-        found = _with_review(found, job, profile_of(clerk).hearing_chars)
+        found = _with_review(found, replace(job, change=scoped), profile_of(clerk).hearing_chars)
     fresh = {file.path for file in to_read.files}
     earlier = tuple(file.path for file in scoped.files if reviewing and file.path not in fresh)
     rules = [rule for rule in team.guidelines if rule.holds_for(file.path for file in job.change.files)]
@@ -182,6 +182,8 @@ def _without_private_findings(job: Job) -> Job:
     ]
     if not hidden:
         return job
+    if job.inquiry and (asked := sorted({*job.inquiry.about} & {*hidden})):
+        raise UsageError(f"{asked[0]} quotes a file that is now private, so no model may be asked about it.")
     findings = tuple(finding for finding in job.carried.findings if finding.id not in hidden)
     note = f"Findings that quote files which are now private were dropped: {', '.join(hidden)}."
     return replace(
