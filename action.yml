@@ -116,6 +116,8 @@ inputs:
     description: The branch that holds reports.
   fail-on:
     description: The verdicts that fail the job, or `none`.
+  advisory:
+    description: Post everything, but let no finding fail the gate or the job. For a pilot.
   max-inline-comments:
     description: The most inline comments. Unset, all that block, or else five.
   skip-drafts:

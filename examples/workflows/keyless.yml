@@ -4,6 +4,8 @@ on:
   merge_group:
   issue_comment: # zizmor: ignore[dangerous-triggers] the pull request is read, never run
     types: [created]
+  pull_request_review_comment:
+    types: [created]
 permissions: {}
 jobs:
   review:

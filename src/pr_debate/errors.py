@@ -11,3 +11,7 @@ class UsageError(DebateError):
     """Bad usage, settings or input. Nothing was spent."""
 
     exit_code = 2
+
+
+class Refused(UsageError):
+    """What a person asked for cannot be done as asked. It gets a reply, and fails no job."""

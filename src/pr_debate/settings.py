@@ -273,6 +273,9 @@ class Settings(Table):
     fail_on: Annotated[tuple[Annotated[Verdict, _word("_")], ...], BeforeValidator(_no_verdicts)] = Field(
         ("incomplete",), description="The verdicts that fail the job, or `none`."
     )
+    advisory: bool = Field(
+        False, description="Post everything, but let no finding fail the gate or the job. For a pilot."
+    )
     max_inline_comments: int | None = Field(
         None, ge=0, le=50, description="The most inline comments. Unset, all that block, or else five."
     )

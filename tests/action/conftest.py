@@ -77,6 +77,16 @@ class Hub:
         comment = self.github.add_comment(self.number, body, author)
         return self.run(events.issue_comment(self.github, comment), **inputs)
 
+    def reply(self, body, author="author", thread=0, **inputs):
+        comment = self.github.reply(self.number, self.threads[thread], body, author)
+        return self.run(events.review_comment(self.github, comment), **inputs)
+
+    def answers(self, thread=0):
+        """What the bot has replied in a thread."""
+        first = int(self.threads[thread]["id"].removeprefix("PRRT_"))
+        said = (c for c in self.pull.review_comments if c.get("in_reply_to_id") == first)
+        return [c["body"].partition("\n")[2] for c in said if c["user"]["login"] == BOT]
+
     def dispatch(self, **inputs):
         return self.run(events.workflow_dispatch(self.github), **inputs)
 

@@ -65,8 +65,28 @@ def team(**values):
             '/debate Why? --stance "red=no way" --judge Human',
             ask("Why?", stances=["red=no way"], judge="Human"),
         ),
-        ("/debate Appeal f3: it's --fine\r\nreally", Command("appeal", "it's --fine\nreally", "F3")),
-        (f"/debate dismiss `Q1` {EM} {LEFT}By design{RIGHT}", Command("dismiss", "By design", "Q1")),
+        ("/debate Appeal f3: it's --fine\r\nreally", Command("appeal", "it's --fine\nreally", ("F3",))),
+        (f"/debate dismiss `Q1` {EM} {LEFT}By design{RIGHT}", Command("dismiss", "By design", ("Q1",))),
+        ("/debate dismiss F2 F3 both deliberate", Command("dismiss", "both deliberate", ("F2", "F3"))),
+        ("/debate dismiss f2, `F3` and Q1: fine", Command("dismiss", "fine", ("F2", "F3", "Q1"))),
+        ("/debate dismiss F2: F3 covers it", Command("dismiss", "F3 covers it", ("F2",))),
+        ("/debate dismiss F2 F3's twin", Command("dismiss", "F3's twin", ("F2",))),
+        ("/debate appeal F2 F3 shows why", Command("appeal", "F3 shows why", ("F2",))),
+        ("/debate override The provider is down", Command("override", "The provider is down")),
+        ("/debate review", Command("review")),
+        ("/debate Review again", Command("review")),
+        ("/debate review -n 5", Command("review", options={"agents": "5"})),
+        ("/debate Review the query", ask("Review the query")),
+        ("/debate explain f1", Command("explain", "explain f1", ("F1",))),
+        ("/debate can you explain F1?", Command("explain", "can you explain F1?", ("F1",))),
+        ("/debate summarize this PR", Command("explain", "summarize this PR")),
+        ("/debate What does `f1.py` do?", Command("explain", "What does `f1.py` do?")),
+        ("/debate Is F2 worse than F1?", Command("ask", "Is F2 worse than F1?", ("F2", "F1"))),
+        ("/debate Is F1 real? -m pro-con", ask("Is F1 real?", mode="pro-con")),
+        ("/debate What is faster, Redis or Postgres?", ask("What is faster, Redis or Postgres?")),
+        ("/debate How should we cache this?", ask("How should we cache this?")),
+        ("/debate Reviewing rules for the team", ask("Reviewing rules for the team")),
+        ('/debate "Caching"', ask("Caching")),
         ("/debate Continue.", Command("continue")),
         ("/debate synthesise now", Command("synthesize", "now")),
         ("/debate rule: F1 rejected", Command("rule", "F1 rejected")),
@@ -76,6 +96,40 @@ def team(**values):
 def test_commands_are_read_as_people_type_them(body, command):
     assert is_command(body)
     assert parse(body) == command
+
+
+@pytest.mark.parametrize(
+    ("text", "guess"),
+    [
+        ("skip", ""),
+        ("F3", ""),
+        ("fix F3", ""),
+        ("ignore F2 it is deliberate", ""),
+        ("hlep", "help"),
+        ("dismis F2 deliberate", "dismiss"),
+        ("apeal F2 it is checked", "appeal"),
+        ("overide the judge is down", "override"),
+    ],
+)
+def test_a_lone_word_or_a_near_miss_gets_help(text, guess):
+    command = parse(f"/debate {text}")
+    assert (command.kind, "is no command" in command.text) == ("help", True)
+    assert command.text.partition("Did you mean ")[2] == (f"`/debate {guess}`?" if guess else "")
+
+
+@pytest.mark.parametrize(
+    ("text", "command"),
+    [
+        ("dismiss By design", Command("dismiss", "By design", ("F7",))),
+        ("dismiss F2 By design", Command("dismiss", "By design", ("F2",))),
+        ("appeal: it is checked", Command("appeal", "it is checked", ("F7",))),
+        ("explain", Command("explain", "explain", ("F7",))),
+        ("why?", Command("explain", "why?", ("F7",))),
+        ("Is it the same as F2?", Command("explain", "Is it the same as F2?", ("F7", "F2"))),
+    ],
+)
+def test_in_a_findings_thread_a_command_needs_no_id(text, command):
+    assert parse(f"/debate {text}", "F7") == command
 
 
 @pytest.mark.parametrize(
@@ -101,6 +155,10 @@ def test_only_the_start_of_a_comment_counts(body):
         ("Why? --base-url http://example.invalid", "is no option"),
         ("appeal F3", "/debate appeal F3 ARGUMENT"),
         ("dismiss it all", "/debate dismiss F3 REASON"),
+        ("dismiss F2 F3", "/debate dismiss F3 REASON"),
+        ("explain", "/debate explain F3"),
+        ("override", "/debate override REASON"),
+        ("override semantics are right?", "nothing was overridden"),
         ("rule", "/debate rule RULING"),
         pytest.param("x" * (MAX_TOPIC_CHARS + 1), "Shorten", id="too long"),
     ],

@@ -60,6 +60,7 @@ def test_an_example_has_no_checkout_and_no_job_that_could_pass_for_the_gate(path
 def test_a_workflow_that_gates_serves_a_merge_queue_writes_the_status_and_drops_no_run(path):
     workflow = yaml.safe_load(path.read_text())
     assert "merge_group" in workflow[True]  # YAML reads the key `on` as a boolean
+    assert workflow[True]["pull_request_review_comment"] == {"types": ["created"]}
     assert "merge_group" in workflow["jobs"]["review"]["if"]
     for job in workflow["jobs"].values():
         assert (job["permissions"]["statuses"], job["concurrency"]["queue"]) == ("write", "max")

@@ -14,6 +14,7 @@ from tests.standins.seats import (
     Seats,
     claim,
     found_by,
+    intent,
     quote,
     ruling,
 )
@@ -33,7 +34,7 @@ def prints(job):
     return {result["properties"]["id"]: result["partialFingerprints"] for result in results}
 
 
-def test_a_pull_requests_whole_life(hub, models):
+def test_a_pull_requests_whole_life(hub, models, cli):
     github = hub.github
     skips = claim("The first price is skipped", [quote(TOTAL, CART)], category="correctness")
     divides = claim("Division by zero", [quote(SHARE, CART)], category="correctness")
@@ -58,14 +59,26 @@ def test_a_pull_requests_whole_life(hub, models):
     assert not any(TOTAL in prompt for prompt in pushed.prompts("findings"))
     assert ([t["resolved"] for t in hub.threads], hub.conclusion) == ([True, False, False], "failure")
 
-    models.respond = Seats(ruling=ruling("rejected", explanation="The first entry is a header."))
-    appealed = hub.say("/debate appeal F2 The first entry\u2019s a header", "author")
-    assert {"defence", "ruling"} <= set(appealed.kinds) <= {"defence", "ruling", "summary"}
+    explained = hub.say("/debate can you explain F3?", "author")
+    assert (explained.kinds, "as it came" in hub.replies[-1]) == (["explanation"], True)
+    assert (hub.say("/debate fix F3", "author").calls, "no command" in hub.replies[-1]) == ([], True)
+
+    header = ruling("rejected", explanation="The first entry is a header.")
+    models.respond = Seats(intent=[intent("question"), intent("objection"), intent("nothing")], ruling=header)
+    assert hub.reply("Which price?", thread=1).kinds == ["explanation", "intent"]
+    appealed = hub.reply("The first entry\u2019s a header", thread=1)
+    assert {"defence", "ruling"} <= set(appealed.kinds) <= {"intent", "defence", "ruling", "summary"}
     assert all("entry\u2019s a header" in prompt for prompt in appealed.prompts("ruling"))
-    assert "The first entry is a header." in hub.replies[-1]
+    assert (hub.reply("Thanks", thread=1).kinds, len(hub.answers(1))) == (["intent"], 2)
+    assert "The first entry is a header." in hub.answers(1)[-1]
     assert (appealed.findings["F2"], hub.conclusion) == ("rejected", "failure")
 
-    dismissed = hub.say("/debate dismiss f3 A party is never empty")
+    refused = hub.reply("/debate dismiss A party is never empty", thread=2)
+    assert (refused.code, hub.conclusion, "another maintainer" in hub.answers(2)[-1]) == (0, "failure", True)
+    overridden = hub.say("/debate override The release cannot wait", "admin")
+    assert (overridden.verdict, hub.status) == ("changes_requested", "success")
+
+    dismissed = hub.reply("/debate dismiss A party is never empty", "maintainer", thread=2)
     assert (dismissed.calls, dismissed.verdict, hub.conclusion) == ([], "pass", "success")
     assert all(words in hub.summary for words in ("maintainer", "A party is never empty"))
     assert all(thread["resolved"] for thread in hub.threads)
@@ -82,7 +95,11 @@ def test_a_pull_requests_whole_life(hub, models):
     assert all(TOTAL in prompt for prompt in asked.prompts("speech"))
     assert "Go ahead with it." in hub.replies[-1]
 
-    assert (len(hub.replies), len(hub.threads), len(github.reviews(hub.number))) == (3, 3, 1)
+    stored = cli("findings", "--pr", f"{github.repository_url}/pull/1", "--json").json
+    assert {finding["id"]: finding["status"] for finding in stored["findings"]} == forced.findings
+    assert [override["by"] for override in stored["overrides"]] == ["admin"]
+
+    assert (len(hub.replies), len(hub.threads), len(github.reviews(hub.number))) == (4, 3, 1)
     assert sum(path.endswith("debate-log.jsonl") for path in hub.reports) == 5
     assert prints(pushed).items() < prints(opened).items()
 

@@ -102,7 +102,7 @@ def test_after_a_dismissal_it_still_covers_the_whole_pull_request(court, reviewe
     assert "SQL injection" not in unfolded(text)
     assert "Dismissed by `octocat`:** Only staff can reach it." in text
     dismissed = next(finding for finding in outcome.findings if finding.id == "F1")
-    assert comments.ruling(dismissed).startswith("**F1 is dismissed** by `octocat`: Only staff")
+    assert f"**F1:** {dismissed.title[:10]}" in comments.dismissal(outcome, ["F1"], PLEA)
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,21 @@ def issue_comment(server, comment, action="created"):
     return _event(server, "issue_comment", payload, comment["user"]["login"])
 
 
+def review_comment(server, comment, action="created"):
+    """`comment` is what `server.reply` returned. This event has a shorter form of the pull request."""
+    pull, _ = server.find_comment(comment["id"])
+    lacks = (
+        "additions changed_files comments commits deletions maintainer_can_modify mergeable mergeable_state "
+    )
+    lacks += "merged merged_by rebaseable review_comments"
+    shape = {
+        key: value for key, value in shapes.pull_request(server, pull).items() if key not in lacks.split()
+    }
+    payload = {"action": action, "comment": comment, "pull_request": shape}
+    sender, ref = comment["user"]["login"], f"refs/pull/{pull.number}/merge"
+    return _event(server, "pull_request_review_comment", payload, sender, ref, pull.head_sha)
+
+
 def merge_group(server, number):
     """The pull request joins the merge queue. The payload names it only in the ref."""
     pull = server.items[number]

@@ -49,6 +49,7 @@ class Item:
     comments: list = field(default_factory=list)
     reviews: list = field(default_factory=list)
     threads: list = field(default_factory=list)
+    review_comments: list = field(default_factory=list)
 
 
 class GitHubServer:
@@ -163,7 +164,21 @@ class GitHubServer:
             key = self.next_id()
             thread = {"id": f"PRRT_{key}", "resolved": False, "html_url": f"{page}#discussion_r{key}"}
             pull.threads.append(thread | {"author": author, "commit_id": review["commit_id"], **comment})
+            self._add_review_comment(pull, pull.threads[-1], key, author, comment["body"])
         return review
+
+    def reply(self, number, thread, body, author="maintainer"):
+        """`thread` is one of `threads(number)`."""
+        return self._add_review_comment(self.items[number], thread, self.next_id(), author, body)
+
+    def resolve(self, thread, by="author"):
+        thread.update(resolved=True, resolved_by=by)
+
+    def _add_review_comment(self, pull, thread, key, author, body):
+        pull.review_comments.append(
+            shapes.review_comment(self, pull, thread, key, author, body, self._tick())
+        )
+        return pull.review_comments[-1]
 
     def start_suite(self, commit):
         """A workflow run starts on a commit. Its check suite replaces that of the workflow's last run."""
@@ -275,7 +290,11 @@ class GitHubServer:
         return None
 
     def find_comment(self, comment_id):
-        pairs = ((item, comment) for item in self.items.values() for comment in item.comments)
+        pairs = (
+            (item, comment)
+            for item in self.items.values()
+            for comment in (*item.comments, *item.review_comments)
+        )
         return next((pair for pair in pairs if pair[1]["id"] == comment_id), (None, None))
 
     def branch_moved(self, branch, sha):

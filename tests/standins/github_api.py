@@ -74,6 +74,18 @@ class Api:
         counts["total_count"] += new
         return 201 if new else 200, {"content": content, "user": shapes.user(self.server, self.server.login)}
 
+    reactions_create_for_pull_request_review_comment = reactions_create_for_issue_comment
+
+    def pulls_list_review_comments(self, body, pull_number):
+        return 200, self.item(pull_number, "read", pull_only=True).review_comments
+
+    def pulls_create_reply_for_review_comment(self, body, pull_number, comment_id):
+        pull = self.item(pull_number, "write", pull_only=True)
+        for thread in pull.threads:
+            if thread["id"] == f"PRRT_{comment_id}":  # GitHub takes no reply to a reply
+                return 201, self.server.reply(pull.number, thread, _text(body["body"]), self.server.login)
+        raise Refusal(404, "Not Found")
+
     def issues_list_for_repo(self, body, state="open"):
         self.require("issues", "read")
         items = reversed(self.server.items.values())
@@ -251,9 +263,10 @@ class Api:
         return 200, {"data": result.data, **({"errors": errors} if errors else {})}
 
     def comment_node(self, info, id):
-        item, comment = self.server.find_comment(int(id.removeprefix("IC_")))
+        item, comment = self.server.find_comment(int(id.partition("_")[2]))
         self.item(item.number if item else 0, "read")
-        return {"__typename": "IssueComment", "editor": _actor(self.server.editors.get(comment["id"]))}
+        kind = "IssueComment" if id.startswith("IC_") else "PullRequestReviewComment"
+        return {"__typename": kind, "editor": _actor(self.server.editors.get(comment["id"]))}
 
     def repository_node(self, info, owner, name, **_):
         def pull_node(info, number):
@@ -270,7 +283,7 @@ class Api:
         for item in self.server.items.values():
             for thread in item.threads:
                 if thread["id"] == input["threadId"]:
-                    thread["resolved"] = True
+                    self.server.resolve(thread, self.server.login)
                     return {"thread": _thread_node(thread)}
         raise Refusal(404, f"Could not resolve to a node with the global id of '{input['threadId']}'")
 
@@ -308,4 +321,5 @@ def _actor(name):
 
 def _thread_node(thread):
     first = {"author": _actor(thread["author"]), "body": thread["body"], "url": thread["html_url"]}
-    return {"id": thread["id"], "isResolved": thread["resolved"], "comments": _connection([first])}
+    node = {"id": thread["id"], "isResolved": thread["resolved"], "comments": _connection([first])}
+    return node | {"resolvedBy": _actor(thread.get("resolved_by"))}

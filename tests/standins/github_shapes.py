@@ -157,3 +157,33 @@ def comment(server, item, comment_id, author, body, time):
         "performed_via_github_app": None,
         "reactions": {"url": f"{url}/reactions", **_each(_REACTIONS, 0)},
     }
+
+
+def review_comment(server, pull, thread, comment_id, author, body, time):
+    url, first = (
+        f"{server.repository_api}/pulls/comments/{comment_id}",
+        int(thread["id"].removeprefix("PRRT_")),
+    )
+    page = f"{server.repository_url}/pull/{pull.number}#discussion_r{comment_id}"
+    pull_url = f"{server.repository_api}/pulls/{pull.number}"
+    return {
+        **_ids("PRRC", comment_id),
+        **_each("created_at updated_at", time),
+        **_each("commit_id original_commit_id", thread["commit_id"]),
+        **_each("line original_line position original_position", thread["line"]),
+        **_each("start_line original_start_line", thread.get("start_line")),
+        **({} if comment_id == first else {"in_reply_to_id": first}),
+        "start_side": thread.get("start_side"),
+        "side": thread.get("side", "RIGHT"),
+        "path": thread["path"],
+        "diff_hunk": "@@ -1 +1 @@",
+        "body": body,
+        "user": user(server, author),
+        "url": url,
+        "html_url": page,
+        "pull_request_url": pull_url,
+        "pull_request_review_id": comment_id,
+        "author_association": "CONTRIBUTOR",
+        "reactions": {"url": f"{url}/reactions", **_each(_REACTIONS, 0)},
+        "_links": {"self": {"href": url}, "html": {"href": page}, "pull_request": {"href": pull_url}},
+    }

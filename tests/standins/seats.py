@@ -31,7 +31,7 @@ PROJECT = {
 CHANGE = {USERS: PROJECT[USERS].replace(SAFE, UNSAFE)}
 
 _KINDS = {
-    "plan": "experiment",
+    "plan": "experiment", "intent": "intent", "reply": "explanation",
     "findings": "findings", "duplicates": "merge", "prefers": "speech", "intervention": "moderation",
     "mitigation": "ruling", "statement": "decision", "overview": "summary", "proposition": "question",
     "options": "options", "notes": "notes", "status": "recheck",
@@ -187,6 +187,14 @@ def question(assessment="checkable", proposition="Does it hold?"):
     return {"assessment": assessment, "proposition": proposition} | claims
 
 
+def intent(sorted_as):
+    return {"gist": "What the writer wants.", "intent": sorted_as}
+
+
+def explanation(reply="The view hands `name` to the query as it came.", citations=None):
+    return {"citations": [quote()] if citations is None else citations, "reply": reply}
+
+
 def moderation(intervention="none", seat=None, instruction=""):
     said = {"assessment": "The sides are engaging.", "intervention": intervention, "instruction": instruction}
     return lambda call: said | {"seat": seat or choices(call, "seat")[0]}
@@ -212,6 +220,8 @@ DEFAULTS = {
     "recheck": lambda call: recheck(
         "open" if re.search(r"^Verified, ", call.text, re.MULTILINE) else "fixed"
     ),
+    "intent": intent("nothing"),
+    "explanation": explanation(),
     "speech": speech(),
     "moderation": moderation(),
     "decision": decision(),

@@ -1,39 +1,57 @@
 """Reads `/debate` commands as people type them, and limits what they can set."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from pr_debate.action import questions
 from pr_debate.debate.formats.topic import REVIEW_MODE
-from pr_debate.errors import UsageError
+from pr_debate.errors import Refused, UsageError
 from pr_debate.review.team import Team
 from pr_debate.settings import MAX_TOPIC_CHARS, Settings, key_name, nearest
 
 FORM = "/debate QUESTION [-m MODE] [-n AGENTS] [-r ROUNDS] [--review] [--step]"
 # What each verb takes and does. `F3` stands for a finding, and brackets for what may be left out.
 VERBS = {
+    "explain": ("F3 [QUESTION]", "Gives a short answer that quotes the code."),
     "appeal": ("F3 ARGUMENT", "Gets a new ruling. A finding has one appeal until its code changes."),
-    "dismiss": ("F3 REASON", "Overrules a finding, or a standing question such as Q1."),
+    "dismiss": ("F3 REASON", "Overrules findings, one or several. For a maintainer."),
+    "override": ("REASON", "Lets this commit through the gate, whatever its verdict. For an admin."),
     "continue": ("[NOTE]", "Goes on with a debate that waits, or that was cut short."),
     "synthesize": ("[NOTE]", "Ends a waiting debate with a round on common ground."),
     "conclude": ("[NOTE]", "Sends a waiting debate to the judge."),
     "rule": ("RULING", "Rules, where a person is the judge."),
 }
-_VERB_ROWS = "\n".join(f"| `/debate {verb} {form}` | {does} |" for verb, (form, does) in VERBS.items())
+_EVERYDAY = ("explain", "appeal", "dismiss")
+
+
+def _rows(verbs: Iterable[str]) -> str:
+    return "\n".join(f"| `/debate {verb} {VERBS[verb][0]}` | {VERBS[verb][1]} |" for verb in verbs)
+
+
 HELP = f"""\
 | Command | Does |
 |---|---|
-| `/debate` | Has the critics read the whole pull request again. Earlier rulings carry over. |
-| `{FORM}` | Debates a question, with the diff as evidence. |
-{_VERB_ROWS}
+{_rows(_EVERYDAY)}
+| `/debate` | Reviews the whole pull request again. Earlier rulings carry over. |
+
+Or just reply in a finding's thread, where a command needs no id. A push is rechecked with no command.
+
+<details><summary>More commands</summary>
+
+| Command | Does |
+|---|---|
+| `{FORM}` | Debates a yes/no question or a choice. A request for information gets a short answer. |
+{_rows(verb for verb in VERBS if verb not in _EVERYDAY)}
 | `/debate help` | Shows this. |
 
 A question also takes `--judge human`, `--synthesis`, `--web`, `--no-web`, `--researchers N` and \
 `--no-both-orders`, and any number of `--focus POINT`, `--option NAME`, `--archetype NAME`, `--team ROLE` \
 and `--stance SEAT=STANCE`. Put a value of several words in quotes.
 
-A command counts at the start of a comment, from someone with write access."""
+A command counts at the start of a comment, from someone with write access.
+</details>"""
 
 _START = re.compile(r"\ufeff?(?:[ \t]*\r?\n)* {0,3}/debate(?=\s|\Z)", re.IGNORECASE | re.ASCII)
 _DASHES = "\\-\u2010-\u2015\u2212"
@@ -53,7 +71,11 @@ _WHOLLY_QUOTED = re.compile(
     rf"[{_DOUBLE}]([^{_DOUBLE}]*)[{_DOUBLE}]|[{_SINGLE}]((?:[^{_SINGLE}]|\b[{_SINGLE}]\b)*)[{_SINGLE}]"
 )
 _VERB = re.compile(rf"((?a:{'|'.join(VERBS)}|synthesise))(?:[:,.!]|(?=\s)|\Z)", re.I)
-_PLEA = re.compile(r"[`*#]*([FQ])0*(\d{1,6})\b[`*]*[:,.]?(?:\s+[-\u2013\u2014](?=\s))?(.*)", re.I | re.S)
+_ID = r"[`*#]*([FQ])0*(\d{1,6})\b(?!['\u2019]\w)[`*]*"
+_ONE_ID = re.compile(_ID, re.I)
+_IDS = re.compile(rf"{_ID}(?:[ ,&]+(?:and +)?{_ID})*", re.I)
+_BEFORE_REASON = re.compile(r"^[:,.]?(?:\s*[-\u2013\u2014](?=\s))?")
+_REVIEW = re.compile(r"(re-?)?review( (again|please|it|this( pr| pull request)?))*[.!]?", re.I)
 
 _SHORT = {"m": "mode", "n": "agents", "r": "rounds"}
 _SINGLE_VALUED = ("mode", "agents", "rounds", "judge", "researchers")
@@ -66,7 +88,7 @@ _SWITCHES = ("review", "step", "synthesis", "web", "both-orders")
 class Command:
     kind: str  # `review`, `ask`, `help` or one of VERBS
     text: str = ""  # the question, argument, reason, note or ruling
-    finding: str = ""
+    findings: tuple[str, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
 
 
@@ -74,17 +96,39 @@ def is_command(body: str) -> bool:
     return bool(_START.match(_spaced(body)))
 
 
-def parse(body: str) -> Command:
-    """Raises UsageError, with the right form, for a command that makes no sense."""
+def parse(body: str, about: str = "") -> Command:
+    """`about` is the finding in whose thread it stands. Nonsense is refused, with the right form."""
     text = _START.sub("", re.sub(r"\r\n?", "\n", _spaced(body)), count=1).strip()
     if len(text) > MAX_TOPIC_CHARS:
-        raise UsageError(f"The command is longer than {MAX_TOPIC_CHARS:,} characters. Shorten it.")
+        raise Refused(f"The command is longer than {MAX_TOPIC_CHARS:,} characters. Shorten it.")
     if re.fullmatch(rf"[{_DASHES}]*help[.!?]?|[{_DASHES}]+h|\?", text.partition("\n")[0].strip(), re.I):
         return Command("help")
-    if verb := _VERB.match(text):
-        return _instruction(verb[1].lower().replace("synthesise", "synthesize"), text[verb.end() :].strip())
+    verb = _VERB.match(text)
+    if verb and verb[1].lower() != "explain":
+        name = verb[1].lower().replace("synthesise", "synthesize")
+        return _instruction(name, text[verb.end() :].strip(), about)
     question, options = _split(text)
-    return Command("ask" if question else "review", _unquoted(question), options=options)
+    if not question or _REVIEW.fullmatch(question):
+        return Command("review", options=options)
+    if options:
+        return Command("ask", _unquoted(question), options=options)
+    return _question(question, about, explain=bool(verb))
+
+
+def _question(typed: str, about: str, *, explain: bool) -> Command:
+    text = _unquoted(typed)
+    named = tuple(dict.fromkeys(filter(None, (about, *questions.named_findings(text)))))
+    informs = explain or questions.asks_for_information(text)
+    if not text or (explain and not named and len(text.split()) == 1):
+        raise Refused("Name a finding, or ask a question: `/debate explain F3 [QUESTION]`.")
+    # In a thread, one word such as "why" is a whole question. Quotation marks say that a text is one.
+    if (
+        text == typed
+        and not (about and informs)
+        and (slip := questions.slip(text, (*VERBS, "review", "help")))
+    ):
+        return Command("help", slip)
+    return Command("explain" if informs or about else "ask", text, named)
 
 
 def team_for(command: Command, team: Team) -> Team:
@@ -93,10 +137,10 @@ def team_for(command: Command, team: Team) -> Team:
     try:
         changed = team.with_options(options, "The command's options")
     except UsageError as error:
-        raise UsageError(f"{error}. The form is `{FORM}`.") from error
+        raise Refused(f"{error}. The form is `{FORM}`.") from error
     before, after = team.settings, changed.settings
     if after.web and before.web is False:
-        raise UsageError("The settings turn web search off, and a comment cannot turn it on. Drop `--web`.")
+        raise Refused("The settings turn web search off, and a comment cannot turn it on. Drop `--web`.")
     if command.kind == "review":
         mode = before.mode or REVIEW_MODE
         rounds = before.rounds or team.library.format(mode).rounds
@@ -106,7 +150,7 @@ def team_for(command: Command, team: Team) -> Team:
             "rounds": (after.rounds or rounds) >= rounds,
         }
         if refused := [name for name in options if not harmless.get(name)]:
-            raise UsageError(
+            raise Refused(
                 f"`{refused[0]}` could weaken the review that gates the merge, which a comment can only give "
                 f"more agents or rounds. Drop it, or ask a question: `{FORM}`."
             )
@@ -117,15 +161,19 @@ def _spaced(body: str) -> str:
     return body.replace("\u00a0", " ")
 
 
-def _instruction(verb: str, rest: str) -> Command:
+def _instruction(verb: str, rest: str, about: str) -> Command:
     form = VERBS[verb][0]
     if form.startswith("F3"):
-        plea = _PLEA.fullmatch(rest)
-        if not plea or not (text := _unquoted(plea[3].strip())):
-            raise UsageError(f"Name the finding and say why: `/debate {verb} {form}`.")
-        return Command(verb, text, plea[1].upper() + plea[2])
+        ids = (_IDS if verb == "dismiss" else _ONE_ID).match(rest)
+        named = [letter.upper() + number for letter, number in _ONE_ID.findall(ids[0] if ids else about)]
+        text = _unquoted(_BEFORE_REASON.sub("", rest[ids.end() if ids else 0 :]).strip())
+        if not (named and text):
+            raise Refused(f"Name the finding and say why: `/debate {verb} {form}`.")
+        return Command(verb, text, tuple(dict.fromkeys(named)))
+    if verb == "override" and rest.endswith("?"):
+        raise Refused("That reads as a question, so nothing was overridden. To ask it, put it in quotes.")
     if not rest and not form.startswith("["):
-        raise UsageError(f"Give the {form.lower()}: `/debate {verb} {form}`.")
+        raise Refused(f"Give the {form.lower()}: `/debate {verb} {form}`.")
     return Command(verb, _unquoted(rest))
 
 
@@ -151,11 +199,11 @@ def _options(text: str) -> Iterator[tuple[int, int, str, Any]]:
             yield found.start(), position, switch, switch == name
             continue
         if name not in (*_SINGLE_VALUED, *_LISTS):
-            raise UsageError(f"{_refusal(found[0], name)} The form is `{FORM}`.")
+            raise Refused(f"{_refusal(found[0], name)} The form is `{FORM}`.")
         if not (given := _VALUE.match(text, position)) or not (value := _value(given[1])):
-            raise UsageError(f"`{found[0]}` needs a value. The form is `{FORM}`.")
+            raise Refused(f"`{found[0]}` needs a value. The form is `{FORM}`.")
         if name == "judge" and value.lower() != "human":
-            raise UsageError("A comment cannot name a model. The only judge it can name is `--judge human`.")
+            raise Refused("A comment cannot name a model. The only judge it can name is `--judge human`.")
         position = given.end()
         yield found.start(), position, _LISTS.get(name, name), value
 

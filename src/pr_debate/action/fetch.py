@@ -32,7 +32,7 @@ def fetch_pull(repo: Repository, pull: PullRequest, team: Team, url: str) -> Job
     change = load.from_commits(repo, base, pull.head_sha)
     messages = repo.description(change.source.base or base, pull.head_sha)
     description = "\n\n".join(filter(None, (pull.title, pull.body, messages)))
-    return Job(team, change, description=description, origin=Origin(url=url, pr=pull.number))
+    return Job(team, change, description=description, origin=Origin(url=url, pr=pull.number, fork=pull.fork))
 
 
 def fetch_source(repo: Repository, source: Source) -> None:

@@ -9,7 +9,7 @@ from pr_debate.action import audit, queue
 from pr_debate.action.pull.work import run_on_pull
 from pr_debate.action.results import WorkResult, skipped
 from pr_debate.action.session import Session, Signals, failed
-from pr_debate.action.triggers import Audit, Changed, Commented, Dispatched, Queued, Skip, from_event
+from pr_debate.action.triggers import Audit, Changed, Commented, Dispatched, Queued, Replied, Skip, from_event
 from pr_debate.action.workflow import SARIF_NAME, Workflow
 from pr_debate.errors import DebateError
 from pr_debate.report.result import as_json
@@ -40,7 +40,7 @@ def main(environ: Mapping[str, str]) -> int:
     return next((work.code for work in results if work.code), 0)
 
 
-def _work(session: Session, trigger: Changed | Commented | Queued | Audit) -> Iterator[WorkResult]:
+def _work(session: Session, trigger: Changed | Commented | Replied | Queued | Audit) -> Iterator[WorkResult]:
     if isinstance(trigger, Queued):
         yield queue.run(session, trigger)
         return
@@ -78,7 +78,7 @@ def _tell(workflow: Workflow, results: Sequence[WorkResult], cost: float | None)
             outputs["report-dir"] = f"{folder}/{main.directories[0].name}" if main.directories else ""
     finally:  # a workspace that is full must not hide what was found and spent
         workflow.set_outputs(outputs | {"report-url": main.report_url or ""})
-        workflow.summarise("\n\n---\n\n".join(work.text for work in results))
+        workflow.summarise("\n\n---\n\n".join(work.text for work in results if work.text))
 
 
 def _weight(work: WorkResult) -> int:

@@ -34,6 +34,10 @@ def read(kind: str, body: str) -> dict[str, str] | None:
     return {name: unquote(value) for name, _, value in (pair.partition("=") for pair in found[2].split())}
 
 
+def is_marked(body: str) -> bool:
+    return bool(_MARKER.match(body))
+
+
 def pack(ledger: Ledger) -> str:
     return base64.b64encode(zlib.compress(ledger.model_dump_json(exclude_none=True).encode(), 9)).decode()
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pr_debate.action.pull import gate
 from pr_debate.action.pull.decide import exemption
 from pr_debate.action.pull.state import read
+from pr_debate.action.pull.waiver import ADVISORY
 from pr_debate.action.results import WorkResult
 from pr_debate.action.session import Session
 from pr_debate.action.triggers import Queued
@@ -25,6 +26,11 @@ def run(session: Session, queued: Queued) -> WorkResult:
         title, work = _carried(session, queued)
     except Exception as error:
         title, work = "No verdict", session.failed(error)
+    if work.code and session.is_advisory():
+        title, work = (
+            f"{title} ({ADVISORY.label})",
+            replace(work, code=0, text=f"{work.text}\n\n{ADVISORY.notice}"),
+        )
     check = Check(
         title=title,
         summary=work.text,
@@ -57,15 +63,15 @@ def _carried(session: Session, queued: Queued) -> tuple[str, WorkResult]:
     elif not check.conclusion:
         raise DebateError(f"{subject} is still under review. Wait for its verdict, {_AGAIN}.")
     else:
-        verdict, title = "pass" if check.lets_merge else _blocking_verdict(check), check.title
-    code = EXIT_CODES[verdict]
+        verdict, title = _verdict(check), check.title
+    code = 0 if verdict == "skipped" or (check and check.lets_merge) else EXIT_CODES[verdict]
     remedy = f" Settle that, {_AGAIN}." if code else ""
     reason = f"{subject} at {pull.head_sha[:7]}: {title}.{remedy}"
     text = f"## Merge queue\n\n{markdown(reason)}\n\n{link('The pull request', pull.url)}"
     return title, WorkResult(verdict, reason, text, code)
 
 
-def _blocking_verdict(check: Check) -> Verdict:
-    """A check's title begins with its verdict, if it has one."""
-    verdicts: tuple[Verdict, ...] = ("changes_requested", "needs_human")
+def _verdict(check: Check) -> Verdict:
+    """A check's title begins with its verdict, if it has one. A waiver lets any of them merge."""
+    verdicts: tuple[Verdict, ...] = ("pass", "changes_requested", "needs_human")
     return next((v for v in verdicts if check.title.startswith(wording.verdict_name(v))), "incomplete")

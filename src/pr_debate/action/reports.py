@@ -140,12 +140,12 @@ class Reports:
             return False
         return True
 
-    def save_ledger(self, ledger: Ledger) -> list[str]:
-        """Commits a ledger alone. Returns what a reader must be told."""
+    def save_ledger(self, ledger: Ledger, why: str) -> list[str]:
+        """Commits a ledger alone, for `why`, such as "a dismissal". Returns what a reader must be told."""
         try:
             if self.keeps_state:
                 files = ledger_files(self.folder, ledger)
-                self._session.github.commit_files(self._branch, files, f"Record a dismissal in {self.folder}")
+                self._session.github.commit_files(self._branch, files, f"Record {why} in {self.folder}")
         except GitHubError as error:
             return [f"The ledger was not committed. {error}"]
         return []

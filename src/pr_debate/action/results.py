@@ -43,6 +43,8 @@ def exit_code(outcome: Outcome, settings: Settings, *, unchecked: bool = False) 
     failing = set(settings.fail_on)
     if unchecked:
         failing |= {"changes_requested", "needs_human", "incomplete"}
+    if settings.advisory:
+        failing -= {"changes_requested", "needs_human"}
     if outcome.verdict in failing:
         return outcome.exit_code or 1
     return EXIT_CODES["incomplete"] if outcome.gaps and "incomplete" in failing else 0

@@ -19,7 +19,7 @@ from pr_debate.debate.engine.log import Log
 from pr_debate.debate.engine.people import Instruction
 from pr_debate.debate.engine.schedule import Task, schedule
 from pr_debate.debate.engine.state import State, fold
-from pr_debate.errors import DebateError
+from pr_debate.errors import DebateError, Refused
 from pr_debate.github.api import GitHub
 from pr_debate.github.types import RepositoryInfo
 from pr_debate.report.sanitize import clip, link, markdown
@@ -42,6 +42,8 @@ def failed(error: BaseException, workflow: Workflow, run_url: str | None = None)
             f"pr-debate failed unexpectedly ({cause}). Run it again; if it fails again, report the run's log."
         )
     reason, refused = clip(str(error), 4_000), error.exit_code != DebateError.exit_code
+    if isinstance(error, Refused):
+        return WorkResult(None, reason, markdown(reason))
     text = f"## {'Not run' if refused else 'Incomplete'}\n\n{markdown(reason)}"
     text += f"\n\n{link('The run', run_url)}" if run_url else ""
     return WorkResult(None if refused else "incomplete", reason, text, error.exit_code)
@@ -120,6 +122,13 @@ class Session:
     @property
     def settings(self) -> Settings:
         return self.team.settings
+
+    def is_advisory(self) -> bool:
+        """False while the settings cannot be read."""
+        try:
+            return self.settings.advisory
+        except DebateError:
+            return False
 
     @cached_property
     def runner(self) -> Runner:

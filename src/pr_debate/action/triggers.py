@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from pr_debate.action import markers
 from pr_debate.action.commands import is_command
 from pr_debate.action.workflow import AUDIT_INPUTS, SOURCE
 from pr_debate.github.types import Comment, PullRequest
@@ -41,6 +42,15 @@ class Changed:
 class Commented:
     number: int
     comment: int
+
+
+@dataclass(frozen=True)
+class Replied:
+    """Someone has replied in a review thread."""
+
+    number: int
+    comment: int
+    thread: int  # the id of its first comment
 
 
 @dataclass(frozen=True)
@@ -89,7 +99,7 @@ class Audit(Table):
         return self
 
 
-Trigger = Skip | Changed | Commented | Queued | Audit
+Trigger = Skip | Changed | Commented | Replied | Queued | Audit
 
 
 def from_event(name: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) -> Trigger:
@@ -97,6 +107,8 @@ def from_event(name: str, payload: Mapping[str, Any], inputs: Mapping[str, str])
         return _on_pull_request(payload)
     if name == "issue_comment":
         return _on_comment(payload)
+    if name == "pull_request_review_comment":
+        return _on_reply(payload)
     if name in ("workflow_dispatch", "schedule") or inputs.keys() & _SUBJECTS:
         return validate(Audit, {key: text for key, text in inputs.items() if key in AUDIT_INPUTS}, SOURCE)
     if name == "merge_group" and payload.get("action") == "checks_requested":
@@ -114,6 +126,21 @@ def _on_pull_request(payload: Mapping[str, Any]) -> Trigger:
         return Skip(f"The action `{action}` changes nothing that is reviewed.")
     sender = (payload.get("sender") or {}).get("login")
     return Changed(pull, action == "synchronize", pull.fork or DEPENDABOT in (pull.author, sender))
+
+
+def _on_reply(payload: Mapping[str, Any]) -> Trigger:
+    comment = validate(Comment, payload.get("comment") or {}, "The event's comment")
+    pull = validate(PullRequest, payload.get("pull_request") or {}, "The event's pull request")
+    if payload.get("action") != "created" or not comment.in_reply_to_id:
+        return Skip("Only a new reply in a finding's thread starts anything.")
+    # With a personal token, the bot's own replies come under a person's name.
+    if comment.is_bot or markers.is_marked(comment.body):
+        return Skip("A bot's comment starts nothing.")
+    if pull.fork:
+        return Skip("A reply in a fork's thread gets no secrets. Comment in the main conversation instead.")
+    if pull.state != "open" and not is_command(comment.body):
+        return Skip("The pull request is closed.")
+    return Replied(pull.number, comment.id, comment.in_reply_to_id)
 
 
 def _on_comment(payload: Mapping[str, Any]) -> Trigger:

@@ -38,6 +38,12 @@ def from_work_tree(repo: Repository, base: str | None = None, exclude: Sequence[
     return _open(Source(kind="work-tree", base=start, head=trees.work_tree(repo, exclude, start)), repo)
 
 
+def from_index(repo: Repository) -> Change:
+    """What the next commit would change."""
+    base = repo.lookup("HEAD") or repo.store.empty_tree
+    return _open(Source(kind="work-tree", base=base, head=trees.staged_tree(repo)), repo)
+
+
 def from_diff(data: bytes, repo: Repository | None) -> Change:
     """A diff, with whole files around it if the work tree is its old or its new side."""
     lines = unwrap(data)

@@ -79,6 +79,10 @@ def parser() -> ArgumentParser:
         sub.add_argument("directory", metavar="DIR", help="a <timestamp>_debate directory")
     reproduce.add_argument("finding", metavar="FINDING", type=readable, help="its id, such as F1")
 
+    summary = "Print the findings, rulings and dismissals that stand on a pull request. Calls no model."
+    findings = command("findings", "findings:findings", summary, _json)
+    findings.add_argument("--pr", type=_named, metavar="URL", required=True, help="the pull request")
+
     command("formats", "project:formats", "List the formats, a team's own included.", _json, _repo)
     init = command("init", "project:init", "Write a workflow and a settings file.", _repo)
     init.add_argument("--action", metavar="OWNER/REPO@REF", help="where the workflow finds the Action")
@@ -112,6 +116,7 @@ def _change(sub: ArgumentParser) -> None:
     one = group.add_mutually_exclusive_group()
     one.add_argument("--diff", type=_named, metavar="FILE", help="a diff; - reads standard input")
     one.add_argument("--base", type=_named, metavar="REF", help="the commits since the merge base with REF")
+    one.add_argument("--staged", action="store_true", help="what is staged for the next commit")
     one.add_argument("--pr", type=_named, metavar="URL", help="a pull request")
     one.add_argument(
         "--paths", type=_named, metavar="PATTERN", action="append", help="files as they stand; repeatable"

@@ -4,14 +4,14 @@ import re
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from pr_debate.action import markers
 from pr_debate.action.fetch import fetch_pull, fetch_source, fetch_team
-from pr_debate.action.pull import inline
+from pr_debate.action.pull import inline, state
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Source
 from pr_debate.cli.subject import Subject
@@ -19,10 +19,14 @@ from pr_debate.debate.engine.events import Origin
 from pr_debate.errors import UsageError
 from pr_debate.github.api import GitHub
 from pr_debate.github.connection import GitHubError, NotFound, Unavailable
-from pr_debate.github.types import MAX_BODY_CHARS
+from pr_debate.github.types import MAX_BODY_CHARS, PullRequest
 from pr_debate.report import comments
+from pr_debate.review import aside
+from pr_debate.review.archive import Archive, folder_of
+from pr_debate.review.ledger import Ledger
 from pr_debate.review.request import FLAGS, ReviewRequest
 from pr_debate.review.runner import Result
+from pr_debate.settings import Settings
 
 PUBLIC = "https://github.com"
 
@@ -64,7 +68,7 @@ def _post(github: GitHub, number: int, result: Result) -> str:
     """The comment carries no state of the bot's, and no check is written."""
     outcome, key, limit = result.outcome, secrets.token_hex(4), MAX_BODY_CHARS - _MARKER_ROOM
     if outcome.state.started.gates:
-        unplaced, notices = inline.publish(github, number, outcome, key, reopened=None)
+        unplaced, notices, _ = inline.publish(github, number, outcome, key, reopened=None)
         text = comments.summary(outcome, report_url=None, unplaced=unplaced, notices=notices, limit=limit)
     else:
         text = comments.answer(outcome, report_url=None, limit=limit)
@@ -77,20 +81,48 @@ def open_pull_request(
     request: ReviewRequest, environ: Mapping[str, str], *, posting: bool
 ) -> Iterator[Subject]:
     """With `posting`, a missing token is refused now, before anything is spent."""
-    url = request.pr or ""
-    place = _locate(url, environ)
-    if not place.number:
-        raise UsageError(f"{url!r} is no pull request. Give one such as {PUBLIC}/OWNER/NAME/pull/7.")
+    place, number = _locate_pull(request.pr or "", environ)
     if posting and not place.token:
         raise UsageError(f"Posting needs a token: {place.remedy}.")
     with place.first_contact() as github:
-        pull = github.pull_request(place.number)
+        pull = github.pull_request(number)
     with Repository.temporary(f"{place.url}.git", place.token) as repo:
         team = fetch_team(repo, pull.repository.default_branch, [(request.settings, FLAGS)])
         team = team.for_fork() if pull.fork else team
-        job = replace(fetch_pull(repo, pull, team, place.url), topic=request.topic)
+        job = fetch_pull(repo, pull, team, place.url)
+        if request.topic is not None:
+            ledger = _ledger(place, github, pull, team.settings)
+            known, next_number = (ledger.findings, ledger.next_number) if ledger else ((), 1)
+            job = aside.debate(job, request.topic, known, next_number)
         reports = Path(team.settings.report_dir, f"pr-{pull.number}")
         yield Subject(job, repo, reports, partial(_post, github, pull.number) if posting else None)
+
+
+def stored_review(url: str, environ: Mapping[str, str]) -> tuple[PullRequest, Ledger]:
+    """The Action's latest ledger for a pull request."""
+    place, number = _locate_pull(url, environ)
+    with place.first_contact() as github:
+        pull = github.pull_request(number)
+    with Repository.temporary(f"{place.url}.git", place.token) as repo:
+        settings = fetch_team(repo, pull.repository.default_branch, []).settings
+    if not (ledger := _ledger(place, github, pull, settings)):
+        raise UsageError(
+            f"The Action has stored no review of pull request {number}. "
+            "Comment `/debate` on it, or review it here with `pr-debate review --pr URL`."
+        )
+    return pull, ledger
+
+
+def _ledger(place: _Place, github: GitHub, pull: PullRequest, settings: Settings) -> Ledger | None:
+    """The later of its two copies. Anyone can comment, so only a bot's comment counts."""
+    by_bots = [comment for comment in github.comments(pull.number) if comment.is_bot]
+    summaries = state.marked(by_bots, "summary")
+    packed = state.packed_ledger(summaries[-1], state.marked(by_bots, "state")) if summaries else None
+    with Repository.temporary(f"{place.url}.git", place.token, names_only=True) as repo:
+        archive = Archive.fetch(repo, settings.report_branch) if settings.commit_to == "branch" else None
+        committed = archive.ledger(folder_of(settings.report_dir, pull.number)) if archive else None
+    posted = markers.unpack(packed) if packed else None
+    return max(filter(None, (committed, posted)), key=lambda ledger: ledger.serial, default=None)
 
 
 @contextmanager
@@ -110,6 +142,13 @@ def check_access(url: str, environ: Mapping[str, str]) -> str:
         if not place.token:
             return f"{place.name} is public and can be read with no token. To post, {place.remedy}."
         return f"The token is {github.login}'s, and can read {place.name}. Only the Action writes the check."
+
+
+def _locate_pull(url: str, environ: Mapping[str, str]) -> tuple[_Place, int]:
+    place = _locate(url, environ)
+    if not place.number:
+        raise UsageError(f"{url!r} is no pull request. Give one such as {PUBLIC}/OWNER/NAME/pull/7.")
+    return place, place.number
 
 
 def _locate(url: str, environ: Mapping[str, str]) -> _Place:

@@ -33,8 +33,8 @@ def request_of(args: Namespace) -> ReviewRequest:
     request = ReviewRequest(settings_in(args), args.repo, args.no_repo)
     if "topic" not in args:  # the command takes no change
         return request
-    if args.head and (args.diff or args.pr):
-        raise UsageError("--head goes with --base or --paths. Drop it, or drop --diff and --pr.")
+    if args.head and (args.diff or args.pr or args.staged):
+        raise UsageError("--head goes with --base or --paths. Drop it, or drop --diff, --pr and --staged.")
     if args.topic and args.scanner_results:
         raise UsageError("--scanner-results is for a review. Drop it, or drop the topic.")
     alerts = [
@@ -43,7 +43,13 @@ def request_of(args: Namespace) -> ReviewRequest:
     request = replace(request, alerts=tuple(alerts))
     diff = _read(args.diff, "--diff") if args.diff else None
     request = replace(
-        request, diff=diff, base=args.base, head=args.head, paths=tuple(args.paths or ()), pr=args.pr
+        request,
+        diff=diff,
+        base=args.base,
+        head=args.head,
+        paths=tuple(args.paths or ()),
+        pr=args.pr,
+        staged=args.staged,
     )
     if not (args.topic and (path := _file(args.topic))):
         return replace(request, topic=args.topic and readable(args.topic))

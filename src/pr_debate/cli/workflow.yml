@@ -6,6 +6,8 @@ on:
     types: [opened, reopened, synchronize, ready_for_review, edited]
   issue_comment: # zizmor: ignore[dangerous-triggers] a pull request is only read, never checked out or run
     types: [created]
+  pull_request_review_comment:
+    types: [created]
   merge_group:
   workflow_dispatch:
     inputs:
@@ -33,6 +35,8 @@ jobs:
     if: >-
       (github.event_name == 'pull_request' && (github.event.action != 'edited' || github.event.changes.base))
       || github.event_name == 'merge_group'
+      || (github.event.comment.in_reply_to_id && github.event.comment.user.type != 'Bot'
+        && github.event.pull_request.head.repo.full_name == github.repository)
       || (github.event.issue.pull_request && github.event.comment.user.type != 'Bot' && (
         github.event.comment.body == '/debate'
         || startsWith(github.event.comment.body, '/debate ')

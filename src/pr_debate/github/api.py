@@ -36,11 +36,18 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewThreads(first: 100, after: $after) {
       pageInfo { hasNextPage endCursor }
-      nodes { id isResolved comments(first: 1) { nodes { body url author { __typename login } } } }
+      nodes {
+        id isResolved resolvedBy { login }
+        comments(first: 1) { nodes { body url author { __typename login } } }
+      }
     }
   } }
 }"""
-_EDITOR = "query($id: ID!) { node(id: $id) { ... on IssueComment { editor { __typename login } } } }"
+_EDITOR = """
+query($id: ID!) { node(id: $id) {
+  ... on IssueComment { editor { __typename login } }
+  ... on PullRequestReviewComment { editor { __typename login } }
+} }"""
 _RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 
 R = TypeVar("R", bound=Record)
@@ -118,9 +125,9 @@ class GitHub:
             return None
         return _parse(Comment, data)
 
-    def react(self, comment_id: int, reaction: str) -> None:
+    def react(self, comment_id: int, reaction: str, *, in_thread: bool = False) -> None:
         # Safe to resend: GitHub keeps one reaction of a kind for each user.
-        path = f"/issues/comments/{comment_id}/reactions"
+        path = f"/{'pulls' if in_thread else 'issues'}/comments/{comment_id}/reactions"
         self._send("POST", path, "react to a comment", _WRITE, {"content": reaction})
 
     def create_review(
@@ -166,6 +173,16 @@ class GitHub:
             if not page["pageInfo"]["hasNextPage"]:
                 return threads
             variables["after"] = page["pageInfo"]["endCursor"]
+
+    def review_comments(self, number: int) -> list[Comment]:
+        """The comments of all review threads, oldest first."""
+        return [_parse(Comment, c) for c in self._list(f"/pulls/{number}/comments", "review comments")]
+
+    def reply_in_thread(self, number: int, thread: int, body: str, *, marker: str) -> None:
+        """`thread` is the id of its first comment."""
+        path = f"/pulls/{number}/comments"
+        call = Call("POST", f"{path}/{thread}/replies", "reply in a thread", _WRITE, {"body": body})
+        self._post(call, [marker], lambda: self._list(path, "review comments"))
 
     def resolve_thread(self, thread_id: str) -> None:
         self._connection.graphql(_RESOLVE, {"id": thread_id}, "resolve a review thread", "contents: write")
@@ -302,7 +319,12 @@ def _thread(node: Any) -> Thread:
     first = node["comments"]["nodes"][0]
     login = _login(first["author"]) if first["author"] else "ghost"
     return Thread(
-        id=node["id"], resolved=node["isResolved"], author=login, body=first["body"], url=first["url"]
+        id=node["id"],
+        resolved=node["isResolved"],
+        author=login,
+        body=first["body"],
+        url=first["url"],
+        resolved_by=(node["resolvedBy"] or {}).get("login", ""),
     )
 
 

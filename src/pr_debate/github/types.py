@@ -41,6 +41,7 @@ class Comment(Post):
     node_id: str
     created_at: datetime
     updated_at: datetime
+    in_reply_to_id: int | None = None  # in a review thread, its first comment
 
 
 class Thread(Post):
@@ -48,6 +49,7 @@ class Thread(Post):
 
     id: str
     resolved: bool
+    resolved_by: str = ""  # a login, where GitHub gives one
 
 
 class PullRequest(Post):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from pr_debate.change.notebooks import is_notebook
-from pr_debate.debate.findings.finding import Finding
+from pr_debate.debate.findings.finding import Finding, Plea
 from pr_debate.debate.findings.ranking import INLINE_COMMENTS
 from pr_debate.debate.outcome import Outcome
 from pr_debate.redact import MASK
@@ -13,7 +13,7 @@ from pr_debate.report import sanitize, wording
 from pr_debate.report.pages import page
 
 # The sections that give way to a limit, first to last.
-_DISPENSABLE = ("arguments", "skipped", "unverified", "settled", "details")
+_DISPENSABLE = ("prompts", "arguments", "skipped", "unverified", "settled", "details")
 _SUGGESTION_CHARS = 10_000
 
 
@@ -67,9 +67,14 @@ def summary(
     unplaced: Collection[str] = (),
     notices: Sequence[str] = (),
     limit: int,
+    waiver: sanitize.Safe | None = None,
+    set_aside: Collection[str] = (),
 ) -> str:
-    """A review. Findings in `unplaced` have no inline comment, and `notices` are problems in publishing."""
-    return _fitted("comment-review", outcome, report_url, unplaced, notices, limit)
+    """A review. Findings in `unplaced` have no inline comment, and `notices` are problems in publishing.
+
+    `waiver` says why it does not hold the merge. A person has resolved the threads of those `set_aside`.
+    """
+    return _fitted("comment-review", outcome, report_url, unplaced, notices, limit, waiver, set_aside)
 
 
 def answer(outcome: Outcome, *, report_url: str | None, notices: Sequence[str] = (), limit: int) -> str:
@@ -85,6 +90,8 @@ def _fitted(
     unplaced: Collection[str],
     notices: Sequence[str],
     limit: int,
+    waiver: sanitize.Safe | None = None,
+    set_aside: Collection[str] = (),
 ) -> str:
     """Renders less and less until it fits, so markup is never cut."""
 
@@ -94,6 +101,7 @@ def _fitted(
 
     state = outcome.state
     values = {"outcome": outcome, "state": state, "unplaced": unplaced, "notices": notices, "beside": beside}
+    values |= {"waiver": waiver, "set_aside": set_aside}
     for room in _rooms():
         text = page(
             name, **values, sorted=_sort(outcome), report_url=report_url, room=room, shortened=room != _Room()
@@ -103,7 +111,7 @@ def _fitted(
     return f"{title(outcome)}. {sanitize.link('Full report', report_url) if report_url else ''}".strip()
 
 
-def inline(finding: Finding, *, suggest: bool) -> str:
+def inline(finding: Finding, *, suggest: bool, fork: bool = False) -> str:
     """`suggest` says that the comment sits on exactly the accused lines, inside one hunk."""
     fix, accused = finding.suggestion.removesuffix("\n"), finding.place.code
     # Masked code is not the real code, so a replacement for it could commit the mask.
@@ -111,12 +119,19 @@ def inline(finding: Finding, *, suggest: bool) -> str:
     # The lines of a notebook are stored as JSON, which a cell's source cannot replace.
     fits = suggest and not is_notebook(finding.place.path)
     suggestion = sanitize.suggestion(fix) if fits and useful else None
-    return page("comment-inline", finding=finding, suggestion=suggestion, room=_Room())
+    return page("comment-inline", finding=finding, suggestion=suggestion, fork=fork, room=_Room())
 
 
 def ruling(finding: Finding) -> str:
-    """The reply to an appeal or a dismissal."""
+    """The reply to an appeal."""
     return page("comment-ruling", finding=finding, room=_Room())
+
+
+def dismissal(outcome: Outcome, names: Sequence[str], plea: Plea) -> str:
+    """It names each by its title, so that a mistyped id is noticed."""
+    titles = {"Q0": outcome.state.question} | {q.id: q.question for q in outcome.standing}
+    titles |= {finding.id: finding.title for finding in outcome.findings}
+    return page("comment-dismissal", plea=plea, titles={name: titles[name] for name in names}, room=_Room())
 
 
 def explanation(outcome: Outcome) -> str:

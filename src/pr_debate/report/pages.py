@@ -12,7 +12,7 @@ from jinja2.runtime import Context, Macro
 from pr_debate.debate.engine.people import ruling_form
 from pr_debate.debate.engine.state import State
 from pr_debate.discovery.types import Citation
-from pr_debate.report import chronology, proofs, sanitize, wording
+from pr_debate.report import agent, chronology, proofs, sanitize, wording
 from pr_debate.report.sanitize import Safe
 
 # GitHub renders these, and then has no lines to point at.
@@ -45,6 +45,7 @@ def _environment() -> Environment:
     environment.filters |= {name: getattr(sanitize, name) for name in filters}
     environment.globals |= {
         "say": wording,
+        "agent": agent,
         "proofs": proofs,
         "chronology": chronology,
         "line_url": line_url,

@@ -51,8 +51,8 @@ def as_json(outcome: Outcome, report_dir: str | None) -> dict[str, Any]:
         "mode": state.format.name,
         "mode_reason": state.started.mode_reason,
         "purpose": outcome.purpose,
-        "findings": [_finding(finding) for finding in outcome.findings],
-        "unverified": [_finding(claim) | {"status": "unverified"} for claim in outcome.unverified],
+        "findings": [finding_json(finding) for finding in outcome.findings],
+        "unverified": [finding_json(claim) | {"status": "unverified"} for claim in outcome.unverified],
         "decision": outcome.decision and outcome.decision.model_dump(mode="json"),
         "standing": [question.model_dump(mode="json") for question in outcome.standing],
         "waiting": wait and {"on": wait.on, "round": wait.round or None, "form": form},
@@ -69,7 +69,7 @@ def as_json(outcome: Outcome, report_dir: str | None) -> dict[str, Any]:
     }
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def finding_json(finding: Finding) -> dict[str, Any]:
     place = finding.place
     return {
         "id": finding.id,

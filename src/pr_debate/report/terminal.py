@@ -82,6 +82,26 @@ def show(outcome: Outcome, directory: str, console: Console) -> None:
             console.print(Text(sanitize.console(f"  {line}")), soft_wrap=True)
 
 
+def show_stored(findings: Sequence[Finding], remarks: Sequence[str], verdict: str, console: Console) -> None:
+    """What a ledger holds: the findings that stand, and why each of the others does not."""
+    live = [finding for finding in findings if finding.is_open or finding.status == "unheard"]
+    settled = [_settled(finding) for finding in findings if finding not in live]
+    standing = (renderable for finding in live for renderable in _finding(finding))
+    for renderable in (
+        *standing,
+        *_section("Settled", settled),
+        *_section("Notes", remarks),
+        _heading(verdict),
+    ):
+        console.print(renderable)
+
+
+def _settled(finding: Finding) -> str:
+    if finding.status == "dismissed" and finding.dismissal:
+        return f"{finding.id}: {finding.title}. Dismissed by {finding.dismissal.by}: {finding.dismissal.text}"
+    return f"{finding.id}: {finding.title}. {finding.status.capitalize()}: {finding.reasoning}"
+
+
 def _findings(outcome: Outcome) -> Iterator[RenderableType]:
     live = [finding for finding in outcome.findings if finding.is_open or finding.status == "unheard"]
     if outcome.purpose:

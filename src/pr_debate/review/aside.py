@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pr_debate.debate.engine.events import Carried, Inquiry
 from pr_debate.debate.findings.finding import Finding
-from pr_debate.errors import UsageError
+from pr_debate.errors import Refused
 from pr_debate.review.ledger import located
 from pr_debate.review.plan import Job
 
@@ -21,5 +21,5 @@ def inquire(job: Job, question: str, findings: Sequence[Finding], inquiry: Inqui
     names = [finding.id for finding in findings]
     if unknown := [name for name in inquiry.about if name not in names]:
         known = f"The findings are {', '.join(names)}." if names else "No finding has been made here."
-        raise UsageError(f"There is no finding {unknown[0]}. {known}")
+        raise Refused(f"There is no finding {unknown[0]}. {known}")
     return replace(debate(job, question, findings, 1), inquiry=inquiry, only=() if inquiry.about else None)

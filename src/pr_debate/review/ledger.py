@@ -40,6 +40,17 @@ class Stored(Record):
     directory: str
 
 
+class Override(Record):
+    """An admin let one commit through the gate, whatever its verdict."""
+
+    by: str
+    reason: str
+    verdict: Verdict  # which stays as it is
+    head: str
+    base_branch: str
+    at: str  # as ISO 8601
+
+
 class Ledger(Record):
     version: int = VERSION
     serial: int = 1  # counts the pull request's ledgers
@@ -58,10 +69,18 @@ class Ledger(Record):
     log: Stored | None = None  # of the debate that it came from
     resumable: bool = True  # False if that debate began with the gaps, so it cannot close them
     earlier_log: Stored | None = None  # after a dismissal, which stores no log: that of the last debate
+    overrides: tuple[Override, ...] = ()  # all that the pull request has had, oldest first
 
     @property
     def report(self) -> Stored | None:
         return self.log or self.earlier_log
+
+    def override_of(self, reviewed: Reviewed, verdict: Verdict) -> Override | None:
+        """One holds for its commit and its verdict only: the admin has seen no other."""
+        wanted = (reviewed.head, reviewed.base_branch, verdict)
+        return next(
+            (o for o in reversed(self.overrides) if (o.head, o.base_branch, o.verdict) == wanted), None
+        )
 
 
 def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
@@ -88,6 +107,7 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         gaps=gaps,
         unread=tuple(file.path for file in outcome.skipped if file.gap),
         small=state.small,
+        overrides=earlier.overrides if earlier else (),
         waiting=outcome.wait is not None,
         resumable=outcome.wait is not None
         or not (state.started.carried.gaps or state.started.discovery.gaps),

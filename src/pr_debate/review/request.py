@@ -42,6 +42,7 @@ class ReviewRequest:
     alerts: tuple[Alert, ...] = ()
     topic: str | None = None
     topic_file: TopicFile | None = None  # where the topic was read from
+    staged: bool = False
 
     @contextmanager
     def repository(self, near: Path | None = None) -> Iterator[Repository | None]:
@@ -77,12 +78,14 @@ def local_job(request: ReviewRequest, repo: Repository | None) -> Job:
         # The diff may have been applied to the work tree, where its edits would pass for the user's own.
         return Job(request.team(repo, (file.path for file in change.files)), change, topic)
     team = request.team(repo)
-    if topic is not None and not (base or head or request.paths):
+    if topic is not None and not (base or head or request.paths or request.staged):
         return _topic_job(team, repo, topic.strip(), request.topic_file)
     if not repo:
         raise UsageError(
             "There is no git repository here. Run this in one, or give --repo DIR or --diff FILE."
         )
+    if request.staged:
+        return Job(team, load.from_index(repo), topic)
     if request.paths:
         return Job(team, load.from_files(repo, head, request.paths), topic)
     if not (base or head):

@@ -1,5 +1,6 @@
 """Later looks at a pull request: a re-review, an appeal and a dismissal. Each is a job for the one engine."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pr_debate.change.git.repository import Repository
@@ -8,7 +9,7 @@ from pr_debate.debate.engine.events import Carried
 from pr_debate.debate.findings import transitions
 from pr_debate.debate.findings.finding import Finding, Plea, Standing
 from pr_debate.debate.formats.topic import REVIEW_MODE
-from pr_debate.errors import UsageError
+from pr_debate.errors import Refused
 from pr_debate.review.ledger import Ledger, Reviewed, carry
 from pr_debate.review.plan import Job, standing_questions, touched
 
@@ -58,26 +59,30 @@ def rereview(job: Job, repo: Repository, earlier: Ledger, now: Reviewed, *, whol
 
 def unchanged(job: Job, earlier: Ledger) -> Job:
     """A debate with nothing to do, whose outcome is what `earlier` records."""
-    return _amend(job, earlier, None)
+    return _amend(job, earlier)
 
 
 def appeal(job: Job, earlier: Ledger, name: str, plea: Plea) -> Job:
     """`job.change` must be the change that `earlier` is of."""
     finding = _open_finding(earlier, name)
     if finding.appeal:
-        raise UsageError(
+        raise Refused(
             f"{finding.id} has had its appeal, and gets another only when its code changes. "
             f"A maintainer can overrule it with `/debate dismiss {finding.id} REASON`."
         )
     return _amend(job, earlier, transitions.appealed(finding, plea))
 
 
-def dismiss(job: Job, earlier: Ledger, name: str, plea: Plea) -> Job:
-    """Overrules a finding, or the answer to a standing question. It calls no model."""
-    for question in earlier.standing:
-        if question.id == name.upper() and not question.satisfied:
-            return _amend(job, earlier, question.model_copy(update={"dismissal": plea}))
-    return _amend(job, earlier, transitions.dismissed(_open_finding(earlier, name), plea))
+def dismiss(job: Job, earlier: Ledger, names: str | Sequence[str], plea: Plea) -> Job:
+    """Overrules findings, or answers to standing questions: all of `names`, or none. It calls no model."""
+    unmet = {question.id: question for question in earlier.standing if not question.satisfied}
+    overruled = [
+        unmet[name].model_copy(update={"dismissal": plea})
+        if name in unmet
+        else transitions.dismissed(_open_finding(earlier, name), plea)
+        for name in map(str.upper, [names] if isinstance(names, str) else names)
+    ]
+    return _amend(job, earlier, *overruled)
 
 
 def _open_finding(earlier: Ledger, name: str) -> Finding:
@@ -86,16 +91,17 @@ def _open_finding(earlier: Ledger, name: str) -> Finding:
         return finding
     problem = f"{finding.id} is {finding.status}" if finding else f"There is no finding {name}"
     names = ", ".join(finding.id for finding in earlier.findings if finding.is_open)
-    raise UsageError(f"{problem}. {f'The open ones are {names}.' if names else 'No finding is open.'}")
+    raise Refused(f"{problem}. {f'The open ones are {names}.' if names else 'No finding is open.'}")
 
 
-def _amend(job: Job, earlier: Ledger, changed: Finding | Standing | None) -> Job:
+def _amend(job: Job, earlier: Ledger, *changes: Finding | Standing) -> Job:
     findings = {f.id: transitions.carried(f) for f in earlier.findings}
     standing = {question.id: question for question in earlier.standing}
-    if isinstance(changed, Finding):
-        findings[changed.id] = changed
-    elif changed:
-        standing[changed.id] = changed
+    for changed in changes:
+        if isinstance(changed, Finding):
+            findings[changed.id] = changed
+        else:
+            standing[changed.id] = changed
     carried = Carried(
         findings=tuple(findings.values()),
         next_number=earlier.next_number,

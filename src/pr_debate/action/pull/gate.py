@@ -4,9 +4,10 @@ A check run that a workflow's token made joins the commit's first check suite, a
 reopen or a re-run replaces that suite. A status belongs to the commit alone.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from pr_debate.action.pull.waiver import ADVISORY, Waiver
 from pr_debate.github.api import GitHub
 from pr_debate.github.connection import Forbidden, GitHubError
 from pr_debate.github.types import Check, Conclusion, PullRequest
@@ -45,7 +46,10 @@ def _status(github: GitHub, commit: str, check: Check) -> Iterator[None]:
 class Gate:
     """The check on one pull request. `heads` is its head, followed by the bot's own commits on top."""
 
-    def __init__(self, github: GitHub, pull: PullRequest) -> None:
+    def __init__(
+        self, github: GitHub, pull: PullRequest, is_advisory: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._is_advisory = is_advisory
         self._github, self._number, self._base = github, pull.number, pull.base_ref
         self.heads = [pull.head_sha]
         self._running: tuple[str, int] | None = None
@@ -69,11 +73,14 @@ class Gate:
         with _status(self._github, self.head, check):
             self._running = self.head, self._github.create_check(NAME, self.head, check)
 
-    def finish(self, check: Check) -> None:
+    def finish(self, check: Check, waiver: Waiver | None = None) -> None:
+        check = waiver.open(check) if waiver else check
         others: list[Check] = []
         if check.lets_merge:
             others = [c for c in self._written(self.head) if c.pull != self._number]
             check = self._held_by(others) or check
+        if not check.lets_merge and self._is_advisory():
+            check = ADVISORY.open(check)
         check = self._own(check)
         with _status(self._github, self.head, check):
             if self._end(check) != self.head or others:  # the newest run counts, whoever's it is
@@ -92,8 +99,8 @@ class Gate:
             title = "Not reviewed: a maintainer must comment /debate"
             self._github.create_status(STATUS, self.head, Check(title=title, summary="", details_url=url))
 
-    def fail(self, why: str) -> None:
-        self.finish(Check(title="No review", summary=why, conclusion="failure"))
+    def fail(self, why: str, waiver: Waiver | None = None) -> None:
+        self.finish(Check(title="No review", summary=why, conclusion="failure"), waiver)
 
     def move_to(self, commit: str) -> list[str]:
         """Follows a commit of reports, which changes no code. Returns a warning if the check could not."""

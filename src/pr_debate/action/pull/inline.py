@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from pr_debate.action import markers
 from pr_debate.debate.findings.finding import Finding
@@ -20,15 +21,31 @@ class Placed:
     thread: Thread
     finding: str  # empty if its id belongs to no ledger, as in a review posted from the command line
     code: str
+    set_aside: bool  # a person resolved it
+
+
+class Published(NamedTuple):
+    unplaced: list[str]  # the open findings with no thread
+    warnings: list[str]
+    set_aside: list[str]  # the open findings whose thread a person resolved
 
 
 def own_threads(github: GitHub, number: int) -> list[Placed]:
     marked = ((thread, markers.read("finding", thread.body)) for thread in github.threads(number))
     return [
-        Placed(thread, fields.get("id", ""), fields.get("code", ""))
+        Placed(thread, fields.get("id", ""), fields.get("code", ""), _by_person(thread))
         for thread, fields in marked
         if fields and thread.author == github.login
     ]
+
+
+def _by_person(thread: Thread) -> bool:
+    """GraphQL may spell the bot's login without its `[bot]`."""
+    return thread.resolved and thread.resolved_by not in (
+        "",
+        thread.author,
+        thread.author.removesuffix("[bot]"),
+    )
 
 
 def next_number(threads: Sequence[Placed]) -> int:
@@ -38,22 +55,23 @@ def next_number(threads: Sequence[Placed]) -> int:
 
 def publish(
     github: GitHub, number: int, outcome: Outcome, key: str, reopened: Collection[str] | None
-) -> tuple[list[str], list[str]]:
-    """Posts what is new and resolves what is closed. Returns the open findings with no thread, and warnings.
+) -> Published:
+    """Posts what is new and resolves what is closed.
 
     No earlier review has `key`. `reopened` names the findings that were closed before. It is None for a
     review that has no ledger, whose ids therefore match no thread.
     """
     findings, commit = outcome.findings, outcome.state.started.source.head or ""
-    with_ids = reopened is not None
+    with_ids, origin = reopened is not None, outcome.state.started.origin
+    fork = bool(with_ids and origin and origin.fork)
     unplaced = [finding.id for finding in findings if finding.is_open]
     try:
         threads = own_threads(github, number) if findings else []
         if not with_ids:
-            threads = [Placed(placed.thread, "", placed.code) for placed in threads]
+            threads = [replace(placed, finding="") for placed in threads]
         unplaced = unthreaded(findings, threads, reopened or ())
         # The choice is among all open findings, so that later pushes do not post the rest bit by bit.
-        drafts = {f.id: _comment(f, with_ids) for f in outcome.inline if f.id in unplaced}
+        drafts = {f.id: _comment(f, with_ids, fork) for f in outcome.inline if f.id in unplaced}
         body = markers.mark("review", f"pr-debate confirmed {', '.join(drafts)} at {commit[:7]}.", key=key)
         dropped = github.create_review(number, commit, body, [*drafts.values()], marker=body.split("\n")[0])
         unplaced = [name for name in unplaced if name not in drafts or drafts[name] in dropped]
@@ -63,29 +81,31 @@ def publish(
             if placed.finding in closed and not placed.thread.resolved:
                 github.resolve_thread(placed.thread.id)
     except GitHubError as error:
-        return unplaced, [str(error)]
-    return unplaced, []
+        return Published(unplaced, [str(error)], [])
+    aside = {placed.finding: placed.set_aside for placed in threads}
+    return Published(unplaced, [], [f.id for f in findings if f.is_open and aside.get(f.id)])
 
 
 def unthreaded(
     findings: Sequence[Finding], threads: Sequence[Placed], reopened: Collection[str]
 ) -> list[str]:
-    """The open findings that need a thread. One that came back needs another if its own was resolved."""
+    """The open findings that need a thread. One that came back needs another if the bot resolved its own."""
     known = {finding.id for finding in findings}
 
     def covers(placed: Placed, finding: Finding) -> bool:
+        closed_by_bot = placed.thread.resolved and not placed.set_aside
         if placed.finding == finding.id:
-            return not (placed.thread.resolved and finding.id in reopened)
-        # A thread whose id was lost with its ledger goes by the accused code, while it is unresolved.
-        return placed.finding not in known and placed.code == _code(finding) and not placed.thread.resolved
+            return not (closed_by_bot and finding.id in reopened)
+        # A thread whose id was lost with its ledger goes by the accused code.
+        return placed.finding not in known and placed.code == _code(finding) and not closed_by_bot
 
     return [f.id for f in findings if f.is_open and not any(covers(placed, f) for placed in threads)]
 
 
-def _comment(finding: Finding, with_id: bool) -> InlineComment:
+def _comment(finding: Finding, with_id: bool, fork: bool) -> InlineComment:
     place = finding.place
     assert place.line  # it is in the diff
-    text = comments.inline(finding, suggest=place.side == "head")
+    text = comments.inline(finding, suggest=place.side == "head", fork=fork)
     return InlineComment(
         path=place.path,
         start_line=place.line,

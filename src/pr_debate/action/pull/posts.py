@@ -7,6 +7,7 @@ from pr_debate.github.api import GitHub
 from pr_debate.review.ledger import Ledger, Stored
 
 MAX_PIECES = 16
+_PASSED_OVER = 40  # the ids that the summary's marker has room for
 
 _OVERFLOW = "<sub>pr-debate keeps its rulings on this pull request here. Please leave this comment.</sub>"
 _ABANDONED = "## No result\n\nThe run was stopped before it had a result. {}"
@@ -87,6 +88,7 @@ class Posts:
             follows=self._follows,
             shows=shows,
             answered=last_answered(self._summary, self._replies),
+            passed=self._summary.fields.get("passed"),
             **self._ledger_field,
         )
         self._summary = self._write("summary", self._summary, body)
@@ -97,7 +99,27 @@ class Posts:
 
     def note_answered(self) -> None:
         """Records the latest reply in the summary too, so that deleting replies brings no command back."""
-        fields = {**self._summary.fields, "answered": str(last_answered(self._summary, self._replies))}
+        self._note(answered=str(last_answered(self._summary, self._replies)))
+
+    @property
+    def passed_over(self) -> list[str]:
+        """The latest replies in threads that were read, and needed no answer."""
+        return [name for name in self._summary.fields.get("passed", "").split("/") if name]
+
+    def pass_over(self, comment: int) -> None:
+        self._note(passed="/".join([*self.passed_over, str(comment)][-_PASSED_OVER:]))
+
+    @property
+    def next_number(self) -> int:
+        """The first id that no debate beside the review has given to a finding."""
+        numbers = (reply.fields.get("next", "") for reply in self._replies.values())
+        return max((int(number) for number in numbers if number.isdecimal()), default=1)
+
+    def says(self, words: str) -> bool:
+        return self._summary.comment is not None and words in self._summary.comment.body
+
+    def _note(self, **noted: str) -> None:
+        fields = {**self._summary.fields, **noted}
         if not self._summary.comment or fields == self._summary.fields:
             return
         now = self._summary_now()

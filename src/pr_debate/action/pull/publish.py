@@ -7,6 +7,7 @@ from dataclasses import replace
 from pr_debate.action.pull import inline
 from pr_debate.action.pull.gate import Gate, conclusion
 from pr_debate.action.pull.posts import Posts
+from pr_debate.action.pull.waiver import ADVISORY, Waiver, overridden
 from pr_debate.action.reports import Reports
 from pr_debate.action.results import WorkResult, debated, exit_code
 from pr_debate.action.session import Session
@@ -16,7 +17,7 @@ from pr_debate.github.connection import Forbidden, GitHubError
 from pr_debate.github.types import Check, PullRequest
 from pr_debate.report import comments
 from pr_debate.report.sanitize import link
-from pr_debate.review.ledger import Ledger
+from pr_debate.review.ledger import Ledger, Override
 from pr_debate.review.runner import Result
 
 
@@ -60,10 +61,12 @@ class Publisher:
         with suppress(GitHubError):  # a lasting fault is reported when the check is finished
             self._gate.begin(Check(title="Running", summary=text, details_url=self._session.workflow.run_url))
 
-    def fail(self, work: WorkResult) -> WorkResult:
+    def fail(self, work: WorkResult, override: Override | None = None) -> WorkResult:
         """Shows that there is no review. The summary keeps the ledger that it has."""
+        if waiver := self._waiver(override):
+            work = replace(work, text=f"{work.text}\n\n> {waiver.notice}")
         try:
-            self._gate.fail(work.text)
+            self._gate.fail(work.text, overridden(override))
         except GitHubError as error:
             work = work.undelivered(error)
         try:
@@ -93,7 +96,7 @@ class Publisher:
             ledger = ledger.model_copy(update={"log": stored})
         else:
             ledger = ledger.model_copy(update={"earlier_log": earlier and earlier.report})
-            warnings = [] if superseded else self._reports.save_ledger(ledger)
+            warnings = [] if superseded else self._reports.save_ledger(ledger, "a dismissal")
         if not superseded:
             warnings += self._posts.remember(ledger, on_branch=self._reports.keeps_state and not warnings)
         url = self._reports.url(ledger.report)
@@ -103,30 +106,60 @@ class Publisher:
         reopened = [f.id for f in earlier.findings if not f.is_open] if earlier else []
         return self._show(result, ledger, url, warnings, reopened), ledger
 
+    def record_override(self, ledger: Ledger) -> list[str]:
+        """Stores the ledger that holds it. Returns what a reader must be told."""
+        warnings = self._reports.save_ledger(ledger, "an override")
+        return warnings + self._posts.remember(ledger, on_branch=self._reports.keeps_state and not warnings)
+
+    @property
+    def lets_merge(self) -> bool:
+        check = self._gate.latest()
+        return check is not None and check.lets_merge
+
     def repeat(self, result: Result, ledger: Ledger) -> WorkResult:
         """For a pull request that has not changed. An exemption or a failure may have replaced its check."""
-        url = self._reports.url(ledger.report)
-        if not self._posts.shows(ledger):
+        url, override = self._reports.url(ledger.report), ledger.override_of(ledger.of, ledger.verdict)
+        waiver = self._waiver(override)
+        # `advisory` may have been switched since the summary was written.
+        if not self._posts.shows(ledger) or self._posts.says(ADVISORY.notice) != (waiver == ADVISORY):
             if not self._posts.holds(ledger):
                 self._posts.remember(ledger, on_branch=True)
             return self._show(result, ledger, url, [], [])
-        text = comments.summary(result.outcome, report_url=url, limit=self._posts.summary_chars)
-        code, warnings = self._write_check(result.outcome, text, url)
+        text = comments.summary(
+            result.outcome,
+            report_url=url,
+            limit=self._posts.summary_chars,
+            waiver=waiver.notice if waiver else None,
+        )
+        code, warnings = self._write_check(result.outcome, text, url, override)
         return debated(result, text, code, url, warnings)
+
+    def _waiver(self, override: Override | None) -> Waiver | None:
+        return overridden(override) or (ADVISORY if self._session.is_advisory() else None)
 
     def _show(
         self, result: Result, ledger: Ledger, url: str | None, trouble: Sequence[str], reopened: Sequence[str]
     ) -> WorkResult:
         session, outcome, limit = self._session, result.outcome, self._posts.summary_chars
         key = f"{session.key}-{ledger.serial}"
-        unplaced, inline_trouble = inline.publish(session.github, self._pull.number, outcome, key, reopened)
-        warnings = [*trouble, *inline_trouble]
+        placed = inline.publish(session.github, self._pull.number, outcome, key, reopened)
+        warnings = [*trouble, *placed.warnings]
+        override = ledger.override_of(ledger.of, ledger.verdict)
+        waiver = self._waiver(override)
 
         def text() -> str:
             notices = [*warnings, *going_on(outcome, stored=ledger.log is not None and ledger.resumable)]
-            return comments.summary(outcome, report_url=url, unplaced=unplaced, notices=notices, limit=limit)
+            return comments.summary(
+                outcome,
+                report_url=url,
+                unplaced=placed.unplaced,
+                notices=notices,
+                limit=limit,
+                waiver=waiver.notice if waiver else None,
+                set_aside=placed.set_aside,
+            )
 
-        code, check_trouble = self._write_check(outcome, text(), url)
+        code, check_trouble = self._write_check(outcome, text(), url, override)
         warnings += check_trouble
         work = debated(result, text(), code, url, warnings)
         try:
@@ -148,7 +181,9 @@ class Publisher:
             return work.undelivered(error)
         return work
 
-    def _write_check(self, outcome: Outcome, text: str, url: str | None) -> tuple[int, list[str]]:
+    def _write_check(
+        self, outcome: Outcome, text: str, url: str | None, override: Override | None
+    ) -> tuple[int, list[str]]:
         """Returns the job's exit code, and any warning."""
         settings = self._session.settings
         check = Check(
@@ -158,9 +193,9 @@ class Publisher:
             details_url=url or self._session.workflow.run_url,
         )
         try:
-            self._gate.finish(check)
+            self._gate.finish(check, overridden(override))
         except GitHubError as error:
             lost = 0 if isinstance(error, Forbidden) else DebateError.exit_code
             warning = f"{error} So the job's status is the gate."
-            return exit_code(outcome, settings, unchecked=True) or lost, [warning]
-        return exit_code(outcome, settings), []
+            return lost if override else exit_code(outcome, settings, unchecked=True) or lost, [warning]
+        return 0 if override else exit_code(outcome, settings), []

@@ -1,5 +1,6 @@
 """Carries out commands. Each gets one reply, which is posted before its work, so that none runs twice."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from posixpath import basename
@@ -11,18 +12,26 @@ from pr_debate.action.markers import TEXT_CHARS
 from pr_debate.action.pull.posts import Posts
 from pr_debate.action.pull.publish import going_on
 from pr_debate.action.pull.reviews import Reviews
+from pr_debate.action.pull.waiver import overridden
 from pr_debate.action.reports import Reports
 from pr_debate.action.results import WorkResult, debated, exit_code
 from pr_debate.action.session import Session
+from pr_debate.debate.engine.events import Inquiry
 from pr_debate.debate.engine.people import Action, Instruction
-from pr_debate.debate.findings.finding import Plea
-from pr_debate.errors import UsageError
+from pr_debate.debate.findings.finding import Finding, Plea
+from pr_debate.debate.phases.intent import Intent
+from pr_debate.errors import Refused
 from pr_debate.github.connection import GitHubError
 from pr_debate.github.types import Comment, PullRequest
 from pr_debate.report import comments, wording
 from pr_debate.report.sanitize import code, link, markdown
+from pr_debate.review import aside
 from pr_debate.review.ledger import Stored
 from pr_debate.review.runner import Result
+from pr_debate.settings import MAX_TOPIC_CHARS
+
+# A debate goes on from what its reply records, and later runs read only the main conversation.
+_IN_THREADS = ("help", "explain", "appeal", "dismiss", "override", "review")
 
 
 class _Reply(NamedTuple):
@@ -30,6 +39,7 @@ class _Reply(NamedTuple):
     text: str = ""  # if not the result's own
     log: Stored | None = None
     status: str = ""  # why the debate in `log` can go on
+    next_number: int = 0  # set if it gave ids to findings
 
 
 class Replies:
@@ -43,7 +53,7 @@ class Replies:
         to, heading = str(comment.id), f"In reply to {link(code(comment.author), comment.url)}:\n\n"
         try:
             command = commands.parse(comment.body)
-        except UsageError as error:
+        except Refused as error:
             work = self._post(to, heading, _Reply(self._session.failed(error)))
         else:
             work = self.carry_out(command, to, comment.author, heading)
@@ -53,8 +63,7 @@ class Replies:
 
     def carry_out(self, command: Command, to: str, by: str = "", heading: str = "") -> WorkResult:
         if command.kind == "help":
-            listed = WorkResult("skipped", "The commands were listed.", commands.HELP)
-            return self._post(to, heading, _Reply(listed))
+            return self._post(to, heading, self._handle(command, by))
         self._posts.reply(to, heading + self._session.running("This command is under way."), running=True)
         try:
             reply = self._handle(command, by)
@@ -62,39 +71,96 @@ class Replies:
             reply = _Reply(self._session.failed(error))
         return self._post(to, heading, reply)
 
+    def in_thread(self, comment: Comment, finding: str, earlier: Sequence[Plea]) -> WorkResult:
+        """Acts on a reply under a finding. The result's text is the answer, and is empty if none is due."""
+        try:
+            if not commands.is_command(comment.body):
+                reply = self._understand(comment, finding, earlier)
+            elif (command := commands.parse(comment.body, finding)).kind in _IN_THREADS:
+                reply = self._handle(command, comment.author, earlier)
+            else:
+                raise Refused("A debate is held in the main conversation. Please post that command there.")
+        except (Exception, KeyboardInterrupt) as error:
+            reply = _Reply(self._session.failed(error))
+        return replace(reply.work, text=reply.text or reply.work.text)
+
+    def _understand(self, comment: Comment, finding: str, earlier: Sequence[Plea]) -> _Reply:
+        text = comment.body.strip()[:MAX_TOPIC_CHARS]
+        reply = self._inquire(text, Inquiry(about=(finding,), thread=tuple(earlier), unsorted=True))
+        intents = (
+            [answer.intent for answer in reply.work.outcome.state.answers(Intent)]
+            if reply.work.outcome
+            else []
+        )
+        if "objection" in intents:
+            return self._handle(Command("appeal", text, (finding,)), comment.author)
+        return _Reply(replace(reply.work, text="")) if "nothing" in intents else reply
+
     def _post(self, to: str, heading: str, reply: _Reply) -> WorkResult:
         log = reply.log.model_dump() if reply.log else {}
+        number = str(reply.next_number or "")
         try:
-            self._posts.reply(to, heading + (reply.text or reply.work.text), status=reply.status, **log)
+            self._posts.reply(
+                to, heading + (reply.text or reply.work.text), next=number, status=reply.status, **log
+            )
         except GitHubError as error:
             return reply.work.undelivered(error)
         return reply.work
 
-    def _handle(self, command: Command, by: str) -> _Reply:
+    def _handle(self, command: Command, by: str, thread: Sequence[Plea] = ()) -> _Reply:
         plea = Plea(by=by, text=command.text)
         match command.kind:
+            case "help":
+                text = f"{markdown(command.text)}\n\n{commands.HELP}".strip()
+                return _Reply(WorkResult("skipped", "The commands were listed.", text))
+            case "explain":
+                return self._inquire(command.text, Inquiry(about=command.findings, thread=tuple(thread)))
+            case "ask" if about := tuple(f.id for f in self._findings if f.id in command.findings):
+                return self._inquire(command.text, Inquiry(about=about))
             case "ask":
                 return self._ask(command)
             case "continue" | "synthesize" | "conclude" | "rule":
                 return self._go_on(command.kind, command.text, by)
             case _ if self._pull.state != "open":
-                raise UsageError("The pull request is closed. Reopen it, or ask a question about it.")
+                raise Refused("The pull request is closed. Reopen it, or ask a question about it.")
             case "review":
                 team = commands.team_for(command, self._session.team)
                 return self._point_to_summary(self._reviews.read_again(team))
             case "appeal":
-                return self._ruled(self._reviews.appeal(command.finding, plea), command, by)
+                return self._appeal(command.findings[0], plea)
             case "dismiss":
-                self._forbid_author(by, "dismiss its findings")
-                return self._ruled(self._reviews.dismiss(command.finding, plea), command, by)
+                return self._dismiss(command.findings, plea)
+            case "override":
+                return self._override(plea)
         raise NotImplementedError(command.kind)
 
-    def _ruled(self, work: WorkResult, command: Command, by: str) -> _Reply:
+    @property
+    def _findings(self) -> tuple[Finding, ...]:
+        return self._reviews.ledger.findings if self._reviews.ledger else ()
+
+    def _appeal(self, name: str, plea: Plea) -> _Reply:
+        work = self._reviews.appeal(name, plea)
         if not work.outcome or work.outcome.wait:
             return self._point_to_summary(work)
-        ruled = next((f for f in work.outcome.findings if f.id == command.finding), None)
-        dismissed = f"{command.finding} is dismissed by {code(by)}: {markdown(command.text[:2_000])}"
-        return self._point_to_summary(work, comments.ruling(ruled) if ruled else dismissed)
+        return self._point_to_summary(work, comments.ruling(next(f for f in self._findings if f.id == name)))
+
+    def _dismiss(self, names: Sequence[str], plea: Plea) -> _Reply:
+        self._forbid_author(plea.by, f"dismiss {', '.join(names)}", f"`/debate appeal {names[0]} ARGUMENT`")
+        work = self._reviews.dismiss(names, plea)
+        return self._point_to_summary(
+            work, comments.dismissal(work.outcome, names, plea) if work.outcome else ""
+        )
+
+    def _override(self, plea: Plea) -> _Reply:
+        if self._session.github.access(plea.by) != "admin":
+            raise Refused(
+                "Only a repository admin can override the gate, so please ask one. "
+                "If the review was cut short, `/debate continue` goes on with it."
+            )
+        override, work = self._reviews.override(plea)
+        waiver = overridden(override)
+        assert waiver
+        return _Reply(work, "\n\n".join((waiver.notice, *map(markdown, work.warnings))))
 
     def _point_to_summary(self, work: WorkResult, lead: str = "") -> _Reply:
         if not work.outcome:
@@ -103,17 +169,26 @@ class Replies:
         pointer = f"{verdict} See {link('the summary', self._posts.summary_url)}."
         return _Reply(work, "\n\n".join(filter(None, (lead[: TEXT_CHARS - 2_000], pointer))))
 
-    def _forbid_author(self, login: str, doing: str) -> None:
+    def _forbid_author(self, login: str, doing: str, instead: str = "") -> None:
         allowed = login != self._pull.author or self._session.settings.author_may_dismiss
         if not allowed and self._session.github.access(login) != "admin":
-            raise UsageError(
-                f"A pull request's author may {doing} only as a repository admin. "
-                "Ask another maintainer, or set `author-may-dismiss`."
+            raise Refused(
+                f"As this is your own pull request, please ask another maintainer to {doing}. "
+                + (f"If the finding is wrong, {instead} gets a new ruling. " if instead else "")
+                + "A team can lift this rule with `author-may-dismiss`."
             )
+
+    def _inquire(self, text: str, inquiry: Inquiry) -> _Reply:
+        """The reply is the whole of it, so no report is committed."""
+        job = aside.inquire(self._reviews.whole_pull, text, self._findings, inquiry)
+        result = self._reports.run(self._session.runner.plan(job), job.change)
+        code = exit_code(result.outcome, self._session.settings) if result.outcome.gaps else 0
+        return _Reply(debated(result, comments.explanation(result.outcome), code, None, ()))
 
     def _ask(self, command: Command) -> _Reply:
         team, reports = commands.team_for(command, self._session.team), self._reports
-        job = replace(self._reviews.whole_pull, team=team, topic=command.text)
+        pull = replace(self._reviews.whole_pull, team=team)
+        job = aside.debate(pull, command.text, self._findings, self._reviews.next_number)
         started = self._session.runner.plan(job)
         return self._answered(reports.run(started, job.change, reports.prepare(started)))
 
@@ -127,7 +202,7 @@ class Replies:
             candidates.append((review.waiting, basename(review.log.directory) if review.log else "", None))
         waiting, _, log = max(candidates, key=lambda candidate: candidate[:2], default=(False, "", None))
         if not waiting and (text or action != "continue" or not candidates):
-            raise UsageError(
+            raise Refused(
                 "No debate is waiting for a person here. "
                 f'To ask a question that starts with "{action}", put it in quotes.'
             )
@@ -137,7 +212,7 @@ class Replies:
                 self._forbid_author(by, "rule on its review")
             return self._point_to_summary(self._reviews.resume(instruction))
         if not (directory := self._reports.restore(log)):
-            raise UsageError(f"The log in `{log.directory}` is gone. Ask the question again.")
+            raise Refused(f"The log in `{log.directory}` is gone. Ask the question again.")
         return self._answered(self._session.resume(directory, instruction))
 
     def _answered(self, result: Result) -> _Reply:
@@ -146,4 +221,5 @@ class Replies:
         url, hints = reports.url(stored), going_on(outcome, stored=stored is not None)
         text = comments.answer(outcome, report_url=url, notices=[*warnings, *hints], limit=TEXT_CHARS)
         work = debated(result, text, exit_code(outcome, self._session.settings), url, warnings)
-        return _Reply(work, text, stored, "waiting" if outcome.wait else "cut" if outcome.gaps else "")
+        status = "waiting" if outcome.wait else "cut" if outcome.gaps else ""
+        return _Reply(work, text, stored, status, outcome.state.next_number if outcome.state.dockets else 0)

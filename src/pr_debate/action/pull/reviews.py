@@ -1,13 +1,16 @@
 """The review that gates a pull request, from its first reading to appeals and dismissals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cached_property
 
 from pr_debate.action import markers
 from pr_debate.action.fetch import fetch_pull
 from pr_debate.action.pull import inline
 from pr_debate.action.pull.decide import Review, should_resume
+from pr_debate.action.pull.posts import Posts
 from pr_debate.action.pull.publish import Publisher
 from pr_debate.action.pull.state import PullState
 from pr_debate.action.reports import Reports
@@ -19,20 +22,24 @@ from pr_debate.change.select import select
 from pr_debate.debate.engine.events import Carried
 from pr_debate.debate.engine.people import Instruction
 from pr_debate.debate.findings.finding import Plea
-from pr_debate.errors import DebateError, UsageError
+from pr_debate.errors import DebateError, Refused
+from pr_debate.report.sanitize import clip
 from pr_debate.review import rereview
-from pr_debate.review.ledger import Ledger, Reviewed, ledger_of
+from pr_debate.review.ledger import Ledger, Override, Reviewed, ledger_of
 from pr_debate.review.plan import Job
 from pr_debate.review.runner import Result, render
 from pr_debate.review.team import Team
 
 LOST = "No state of an earlier review was found, so the whole pull request was read."
+_UNREVIEWED = "This commit has no review."
 
 
 class Reviews:
-    def __init__(self, session: Session, state: PullState, publisher: Publisher, reports: Reports) -> None:
+    def __init__(
+        self, session: Session, state: PullState, posts: Posts, publisher: Publisher, reports: Reports
+    ) -> None:
         self._session, self._state, self._pull = session, state, state.pull
-        self._publisher, self._reports = publisher, reports
+        self._posts, self._publisher, self._reports = posts, publisher, reports
         self._full_reading: WorkResult | None = None  # the latest result, once this run has read everything
 
     @cached_property
@@ -77,6 +84,11 @@ class Reviews:
         """The ledger, if it is of the pull request as it stands."""
         return self.ledger if self._now == (self.ledger and self.ledger.of) else None
 
+    @property
+    def next_number(self) -> int:
+        """The first id that neither the review nor a debate beside it has used."""
+        return max(self.ledger.next_number if self.ledger else 1, self._posts.next_number)
+
     def update(self, review: Review) -> WorkResult:
         """Does what the pull request still needs, which may be nothing."""
         if not (ledger := self.current):
@@ -97,7 +109,7 @@ class Reviews:
         ledger = self.current
         directory = self._reports.restore(ledger.log) if ledger and ledger.log and ledger.resumable else None
         if not directory and instruction:
-            raise UsageError("The log of the waiting review is gone. Comment `/debate` to start it again.")
+            raise Refused("The log of the waiting review is gone. Comment `/debate` to start it again.")
         if not directory:
             return self._review(self._job, whole=False)
         if instruction:  # not announced, so that a mistyped instruction leaves the waiting review on show
@@ -117,15 +129,56 @@ class Reviews:
             raise DebateError(f"The appeal was not heard, and is not used up: appeal again. {causes}")
         return self._deliver(result)
 
-    def dismiss(self, name: str, plea: Plea) -> WorkResult:
-        job = rereview.dismiss(self._job, self._settled(), name, plea)
+    def dismiss(self, names: Sequence[str], plea: Plea) -> WorkResult:
+        job = rereview.dismiss(self._job, self._settled(), names, plea)
         return self._deliver(self._reports.run(self._session.runner.plan(job), job.change), heard=False)
+
+    def override(self, plea: Plea) -> tuple[Override, WorkResult]:
+        """It needs no model and no review, since their failure is what it is for."""
+        if self._publisher.lets_merge:
+            raise Refused("The gate already lets this commit through, so there is nothing to override.")
+        now, earlier = self._now, self.ledger
+        # A failure may have replaced this commit's result, and then the failure is what holds the merge.
+        shown = earlier if earlier and self.current and self._posts.shows(earlier) else None
+        override = Override(
+            by=plea.by,
+            reason=clip(plea.text, 600),
+            verdict=shown.verdict if shown else "incomplete",
+            head=now.head,
+            base_branch=now.base_branch,
+            at=datetime.now(UTC).isoformat(timespec="seconds"),
+        )
+        if not earlier:
+            number = inline.next_number(inline.own_threads(self._session.github, self._pull.number))
+            earlier = Ledger(
+                serial=0,
+                of=now,
+                verdict="incomplete",
+                gaps=(_UNREVIEWED,),
+                resumable=False,
+                next_number=number,
+            )
+        update = {"serial": earlier.serial + 1, "overrides": (*earlier.overrides, override)}
+        self.ledger = ledger = earlier.model_copy(update=update)
+        warnings = self._publisher.record_override(ledger)
+        if shown:
+            work = self._publisher.repeat(self._recall(ledger), ledger)
+        else:
+            work = self.fail(WorkResult("incomplete", _UNREVIEWED, f"## Incomplete\n\n{_UNREVIEWED}"))
+        return override, replace(work, warnings=(*warnings, *work.warnings))
+
+    def fail(self, work: WorkResult) -> WorkResult:
+        """Shows that there is no review, under any override of just that."""
+        override = None
+        with suppress(DebateError):  # the same fault may keep the ledger from being read
+            override = self.ledger.override_of(self._now, "incomplete") if self.ledger else None
+        return self._publisher.fail(work, override)
 
     def _settled(self) -> Ledger:
         if not (ledger := self.current):
-            raise UsageError("The pull request has no review as it now stands. Comment `/debate` first.")
+            raise Refused("The pull request has no review as it now stands. Comment `/debate` first.")
         if ledger.waiting:
-            raise UsageError("The review is waiting for a person. Finish it first, as its summary says.")
+            raise Refused("The review is waiting for a person. Finish it first, as its summary says.")
         return ledger
 
     def _review(self, job: Job, *, whole: bool, expected: bool = False) -> WorkResult:
@@ -137,6 +190,8 @@ class Reviews:
             threads = inline.own_threads(self._session.github, self._pull.number)
             if threads or expected or self._state.summary.fields.keys() & {"ledger", "state", "shows"}:
                 job = replace(job, notes=(LOST,), carried=Carried(next_number=inline.next_number(threads)))
+        number = max(job.carried.next_number, self.next_number)
+        job = replace(job, carried=job.carried.model_copy(update={"next_number": number}))
         if archive := self._reports.archive:
             precedents = archive.dismissed_elsewhere(self._reports.folder, {f.path for f in job.change.files})
             job = replace(job, carried=job.carried.model_copy(update={"precedents": precedents}))
@@ -152,7 +207,7 @@ class Reviews:
         try:
             return self._deliver(debate())
         except (Exception, KeyboardInterrupt) as error:
-            return self._publisher.fail(self._session.failed(error))
+            return self.fail(self._session.failed(error))
 
     def _deliver(self, result: Result, *, heard: bool = True) -> WorkResult:
         ledger = ledger_of(result.outcome, self._now, self.ledger)

@@ -46,7 +46,7 @@ def read(
     summary = summaries[-1] if summaries else OwnPost()
     by_command = {reply.fields.get("to", ""): reply for reply in replies}
     overflow = tuple(own_posts(github, comments, "state"))
-    packed = summary.fields.get("ledger") or _joined(overflow, summary.fields.get("state"))
+    packed = packed_ledger(summary, overflow)
     if packed and summary.comment and not github.is_authors_own(summary.comment):
         packed = None
 
@@ -69,6 +69,10 @@ def read(
     return PullState(pull, summary, by_command, packed, commands, check, dropped, overflow)
 
 
+def packed_ledger(summary: OwnPost, overflow: Sequence[OwnPost]) -> str | None:
+    return summary.fields.get("ledger") or _joined(overflow, summary.fields.get("state"))
+
+
 def _joined(overflow: Sequence[OwnPost], digest: str | None) -> str | None:
     """The packed ledger that the summary names, unless a piece of it is gone or was altered."""
     pieces = {post.fields.get("piece"): post.fields for post in overflow if post.fields.get("of") == digest}
@@ -76,9 +80,13 @@ def _joined(overflow: Sequence[OwnPost], digest: str | None) -> str | None:
     return packed if markers.digest(packed) == digest else None
 
 
+def marked(comments: Sequence[Comment], kind: str) -> list[OwnPost]:
+    read = ((comment, markers.read(kind, comment.body)) for comment in comments)
+    return [OwnPost(comment, fields) for comment, fields in read if fields is not None]
+
+
 def own_posts(github: GitHub, comments: Sequence[Comment], kind: str) -> list[OwnPost]:
-    marked = ((comment, markers.read(kind, comment.body)) for comment in comments)
-    return [OwnPost(c, fields) for c, fields in marked if fields is not None and c.author == github.login]
+    return [post for post in marked(comments, kind) if post.comment and post.comment.author == github.login]
 
 
 def last_answered(summary: OwnPost, replies: Mapping[str, OwnPost]) -> int:

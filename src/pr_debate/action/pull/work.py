@@ -13,10 +13,11 @@ from pr_debate.action.pull.publish import CannotComment, Publisher
 from pr_debate.action.pull.replies import Replies
 from pr_debate.action.pull.reviews import Reviews
 from pr_debate.action.pull.state import PullState, own_posts, read
+from pr_debate.action.pull.threads import Threads
 from pr_debate.action.reports import Reports
 from pr_debate.action.results import WorkResult, skipped
 from pr_debate.action.session import Session
-from pr_debate.action.triggers import Changed, Commented, Dispatched
+from pr_debate.action.triggers import Changed, Commented, Dispatched, Replied
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.github.connection import GitHubError
 from pr_debate.github.types import Check, Comment, PullRequest
@@ -25,7 +26,9 @@ from pr_debate.models.endpoints import MissingKeys
 from pr_debate.report.sanitize import markdown
 
 
-def run_on_pull(session: Session, trigger: Changed | Commented | Dispatched) -> Iterator[WorkResult]:
+def run_on_pull(
+    session: Session, trigger: Changed | Commented | Replied | Dispatched
+) -> Iterator[WorkResult]:
     github = session.github
     cause = trigger.comment if isinstance(trigger, Commented) else None
     changed = trigger if isinstance(trigger, Changed) else None
@@ -39,20 +42,20 @@ def run_on_pull(session: Session, trigger: Changed | Commented | Dispatched) -> 
             raise
         failure = session.failed(error)
         with suppress(GitHubError):
-            Gate(github, changed.pull).fail(failure.text)
+            Gate(github, changed.pull, session.is_advisory).fail(failure.text)
         yield failure
         return
 
     session.for_fork = state.pull.fork
     worker = _Worker(session, state, changed)
     for work in decide(state, trigger):
-        if isinstance(work, Comment):
+        if isinstance(work, Comment | Replied):
             if session.signals.received:
                 return
             if worker.publisher.is_overtaken():
                 state = read(github, github.pull_request(trigger.number), cause)
                 worker = _Worker(session, state, changed)
-            if work.id not in (comment.id for comment in state.commands):
+            if isinstance(work, Comment) and work.id not in (comment.id for comment in state.commands):
                 continue
         if not (result := worker.do(work)):
             continue
@@ -98,14 +101,15 @@ class _Worker:
 
     def __init__(self, session: Session, state: PullState, changed: Changed | None) -> None:
         self._session, self._state, self._pull = session, state, state.pull
-        self._gate = Gate(session.github, state.pull)
+        self._gate = Gate(session.github, state.pull, session.is_advisory)
         self._restricted = bool(changed and changed.restricted)
         follows = not changed.restricted if changed else "follows" in state.summary.fields
         posts = Posts(session.github, state, session.key, follows)
         reports = Reports(session, state.pull, self._gate)
         self.publisher = Publisher(session, state.pull, posts, self._gate, reports)
-        self._reviews = Reviews(session, state, self.publisher, reports)
+        self._reviews = Reviews(session, state, posts, self.publisher, reports)
         self._replies = Replies(session, state.pull, posts, self._reviews, reports)
+        self._threads = Threads(session, posts, self._replies)
 
     def do(self, work: Work) -> WorkResult | None:
         match work:
@@ -115,6 +119,8 @@ class _Worker:
                 return self._replies.carry_out(work, f"run-{self._session.key}")
             case Comment():
                 return self._replies.answer(work)
+            case Replied():
+                return self._threads.answer(work)
             case "acknowledge":
                 for comment in self._state.commands:
                     with suppress(GitHubError):
@@ -138,7 +144,7 @@ class _Worker:
             if self._restricted and isinstance(error, CannotComment):
                 return _unreviewed(self._session, self._pull, "has a read-only token", str(error))
             result = self._session.failed(error)
-            return self.publisher.fail(result) if review.required else result
+            return self._reviews.fail(result) if review.required else result
 
     def _waive(self) -> WorkResult | None:
         settings = self._session.settings

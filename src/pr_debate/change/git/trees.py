@@ -32,6 +32,22 @@ def work_tree(repo: Repository, exclude: Sequence[str] = (), base: str | None = 
         return git.text("write-tree")
 
 
+def staged_tree(repo: Repository) -> str:
+    """The tree that the next commit would have."""
+    if not repo.has_work_tree:
+        raise UsageError("This repository has no work tree. Name the commits with --base and --head.")
+    own = (repo.root / repo.git.text("rev-parse", "--git-path", "index")).resolve()
+    # `git commit -a` and `git commit PATH` hand their hooks another index, beside the usual one.
+    handed = (repo.root / os.environ.get("GIT_INDEX_FILE", own)).resolve()
+    staged = handed if handed.parent == own.parent else own
+    with _index(repo) as (git, index):
+        if staged.exists():
+            shutil.copy2(staged, index)
+        if git.run("ls-files", "--unmerged"):
+            raise UsageError("The index has unmerged paths. Resolve the conflicts, and stage the result.")
+        return git.text("write-tree")
+
+
 def edited_tree(repo: Repository, tree: str, edits: Mapping[str, tuple[str, bytes | str] | None]) -> str:
     """`tree` with each path given a mode and its content or object id, or removed for None."""
     with _index(repo) as (git, index):

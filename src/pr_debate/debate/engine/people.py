@@ -11,7 +11,7 @@ from pr_debate.debate.engine.turn import record
 from pr_debate.debate.formats.topic import find_keyword
 from pr_debate.debate.phases.base import UNDECIDED, Answer
 from pr_debate.debate.phases.decision import Judgement
-from pr_debate.errors import UsageError
+from pr_debate.errors import Refused, UsageError
 from pr_debate.settings import MAX_TOPIC_CHARS, Severity
 
 Action = Literal["continue", "synthesize", "conclude", "rule"]
@@ -25,7 +25,7 @@ _NEGATION = re.compile(
 )
 
 
-class Misheard(UsageError):
+class Misheard(Refused):
     """An instruction that the debate cannot use. It still waits, and nothing was stored."""
 
 
