@@ -13,6 +13,7 @@ from tests.standins.seats import (
     USERS,
     Seats,
     claim,
+    explanation,
     found_by,
     intent,
     quote,
@@ -59,12 +60,15 @@ def test_a_pull_requests_whole_life(hub, models, cli):
     assert not any(TOTAL in prompt for prompt in pushed.prompts("findings"))
     assert ([t["resolved"] for t in hub.threads], hub.conclusion) == ([True, False, False], "failure")
 
+    answer = explanation("It divides by the size of the party.", [quote(SHARE, CART)])
+    models.respond = Seats(explanation=answer)
     explained = hub.say("/debate can you explain F3?", "author")
-    assert (explained.kinds, "as it came" in hub.replies[-1]) == (["explanation"], True)
+    assert (explained.kinds, "size of the party" in hub.replies[-1]) == (["explanation"], True)
     assert (hub.say("/debate fix F3", "author").calls, "no command" in hub.replies[-1]) == ([], True)
 
+    sorted_as = [intent("question"), intent("objection"), intent("nothing")]
     header = ruling("rejected", explanation="The first entry is a header.")
-    models.respond = Seats(intent=[intent("question"), intent("objection"), intent("nothing")], ruling=header)
+    models.respond = Seats(intent=sorted_as, explanation=answer, ruling=header)
     assert hub.reply("Which price?", thread=1).kinds == ["explanation", "intent"]
     appealed = hub.reply("The first entry\u2019s a header", thread=1)
     assert {"defence", "ruling"} <= set(appealed.kinds) <= {"intent", "defence", "ruling", "summary"}

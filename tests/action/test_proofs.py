@@ -16,6 +16,7 @@ def test_the_test_is_shown_kept_and_run_again_after_each_push(hub, models, direc
     assert "The test passes with this suggestion." in comment
     shown = "\n".join(Page(comment).codes)
     assert TEST in shown
+    assert TEST.rstrip() in next(code for code in Page(comment).codes if "Defect: " in code)
     assert "a stranger got a record @ann" in shown
     assert any(path.endswith("/tests/F1/tests/injection.py") for path in hub.reports)
 

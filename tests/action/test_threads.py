@@ -72,7 +72,7 @@ def test_bots_outsiders_edits_and_other_threads_start_nothing(hub):
 
 def test_a_reply_that_could_not_be_read_is_told_so(hub, models):
     hub.changed()
-    models.respond = HttpError(401)
+    models.respond = lambda call: HttpError(401)
     job = hub.reply("This is wrong")
     assert (job.code, "No answer" in hub.answers()[0], "ANTHROPIC_API_KEY" in hub.answers()[0]) == (
         3,

@@ -64,7 +64,8 @@ def merge_group(server, number):
     """The pull request joins the merge queue. The payload names it only in the ref."""
     pull = server.items[number]
     base = server.tip(pull.base_ref)
-    head = server.bare.write_commit(f"{pull.head_sha}^{{tree}}", [base], f"{pull.title} (#{number})")
+    message = f"{pull.title} (#{number})\n\nEntry {server.next_id()}"  # each entry has a commit of its own
+    head = server.bare.write_commit(f"{pull.head_sha}^{{tree}}", [base], message)
     ref = f"refs/heads/gh-readonly-queue/{pull.base_ref}/pr-{number}-{base}"
     server.bare.git("update-ref", ref, head)
     group = {"head_sha": head, "head_ref": ref, "base_sha": base, "base_ref": f"refs/heads/{pull.base_ref}"}

@@ -22,7 +22,10 @@ class Explanation(Answer):
 
     @classmethod
     def variables(cls, state: "State", task: "Task") -> dict[str, Any]:
-        return state.about_inquiry | {"description": state.started.description}
+        return state.about_inquiry | {
+            "description": state.started.description,
+            "block_on": state.settings.block_on,
+        }
 
     def fault(self, turn: Checked) -> str | None:
         if turn.citations and not turn.verified:
