@@ -10,6 +10,7 @@ from tests.standins.seats import (
     Seats,
     claim,
     explanation,
+    findings,
     found_by,
     quote,
 )
@@ -69,9 +70,9 @@ def test_a_debate_beside_the_review_sees_its_findings_and_shares_no_id(hub, mode
     ] * 2
     assert asked.findings == {}
 
-    models.respond = Seats(findings=found_by("security", OTHER, claim()))
+    models.respond = Seats(findings=findings(OTHER, claim()))
     aside = hub.say("/debate Look for weak spots -m critic")
-    assert aside.findings == {"F1": "confirmed", "F2": "confirmed"}, hub.replies[-1]
+    assert aside.findings == {"F1": "confirmed", "F2": "confirmed"}
     assert f"| F1 | {TITLE}" in hub.replies[-1]
 
     third = claim("A row is copied for nothing", [quote("    return dict(row) if row else None")])
