@@ -71,7 +71,8 @@ def test_a_command_shows_that_it_runs_and_then_why_it_failed(hub, models):
 
     models.respond = Seats()
     assert hub.say("/debate continue").verdict == "answered"
-    assert hub.say("/debate continue").code == 2
+    assert hub.say("/debate continue").code == 0
+    assert "No debate is waiting" in hub.replies[-1]
 
 
 def test_wrong_commands_are_refused_before_any_model_call(hub):
@@ -88,7 +89,7 @@ def test_wrong_commands_are_refused_before_any_model_call(hub):
     for text in wrong:
         comment = hub.github.add_comment(hub.number, f"/debate {text}")
     job = hub.run(events.issue_comment(hub.github, comment))
-    assert (job.code, job.verdict, job.calls, hub.github.checks) == (2, "", [], [])
+    assert (job.code, job.verdict, job.calls, hub.github.checks) == (0, "", [], [])
     assert [words in reply for words, reply in zip(wrong.values(), hub.replies, strict=True)] == [True] * 8
 
 
@@ -123,7 +124,7 @@ def test_a_waiting_debate_goes_on_in_later_runs_even_after_a_force_push(hub):
     assert ["admin\u2019 users" in prompt for prompt in second.prompts("speech")] == [True, True]
     third = hub.say("/debate synthesise")
     assert (len(third.prompts("speech")), "/debate rule" in hub.replies[-1]) == (2, True)
-    assert hub.say("/debate rule perhaps").code == 2
+    assert hub.say("/debate rule perhaps").verdict == ""
     ruled = hub.say("/debate rule No, the name is not escaped")
     assert (ruled.verdict, "decision" in ruled.kinds) == ("answered", False)
     assert "the name is not escaped" in hub.replies[-1]
@@ -135,7 +136,7 @@ def test_a_review_can_wait_for_people_but_not_for_its_authors_ruling(hub):
     assert (hub.changed().verdict, hub.conclusion) == ("needs_human", "action_required")
     concluded = hub.say("/debate conclude")
     assert ("findings" in concluded.kinds, "/debate rule" in hub.summary) == (False, True)
-    assert (hub.say("/debate rule F1 rejected", "author").code, hub.conclusion) == (2, "action_required")
+    assert (hub.say("/debate rule F1 rejected", "author").code, hub.conclusion) == (0, "action_required")
     assert (hub.say("/debate rule F1 confirmed major").verdict, len(hub.threads)) == ("changes_requested", 1)
 
 
@@ -165,7 +166,7 @@ def test_a_person_rules_on_a_standing_question_that_waits(hub, models):
     hub.inputs, models.respond = {"judge": "human"}, Seats(findings=findings())
     assert (hub.changed().verdict, hub.conclusion) == ("needs_human", "action_required")
     assert "/debate rule" in hub.summary
-    assert [hub.say("/debate rule yes", "author").code, hub.say("/debate rule perhaps").code] == [2, 2]
+    assert [hub.say("/debate rule yes", "author").code, hub.say("/debate rule perhaps").code] == [0, 0]
     assert (hub.changed().calls, hub.conclusion) == ([], "action_required")
     ruled = hub.say("/debate rule Yes, no row is touched")
     assert (ruled.verdict, "speech" in ruled.kinds, hub.conclusion) == ("pass", False, "success")

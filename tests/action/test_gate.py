@@ -188,7 +188,7 @@ def test_findings_that_cannot_sit_inline_move_to_the_summary(hub, models):
     hub.changed(max_inline_comments=4)
     anchors = [(t["side"], t.get("start_line"), t["line"], "```suggestion" in t["body"]) for t in hub.threads]
     assert anchors == [("RIGHT", None, 5, True), ("LEFT", None, 5, False), ("RIGHT", 1, 2, True)]
-    unfolded = hub.summary.partition("<details>")[0]
+    unfolded = hub.summary.partition("<details><summary>Arguments")[0]
     assert [n for n in range(1, 6) if f"Case {n}." in unfolded] == [3, 5]
 
 

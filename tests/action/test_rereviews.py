@@ -261,8 +261,9 @@ def test_an_appeal_is_spent_only_when_heard_and_returns_when_the_code_changes(hu
 
 def test_the_author_dismisses_only_as_an_admin_or_by_leave_of_the_settings(hub):
     hub.changed(commit_to="none")
-    assert (hub.say("/debate dismiss F1 Fine", "author").code, hub.conclusion) == (2, "failure")
-    assert "admin" in hub.replies[-1]
+    assert (hub.say("/debate dismiss F1 Fine", "author").code, hub.conclusion) == (0, "failure")
+    assert all(words in hub.replies[-1] for words in ("another maintainer", "/debate appeal F1"))
+    assert "A maintainer other than the author can `/debate dismiss" in hub.summary
     hub.say("/debate dismiss F7 Fine", "author", author_may_dismiss=True)
     assert "The open ones are F1" in hub.replies[-1]
     hub.github.collaborators["author"] = "admin"
@@ -282,7 +283,7 @@ def test_a_dismissal_cannot_pass_an_incomplete_review_or_an_unreviewed_push(hub,
 
     hub.repo.commit(NOTES)
     hub.github.update_pull(hub.number, hub.repo)
-    assert (hub.say("/debate dismiss F1 Fine").code, hub.conclusion) == (2, None)
+    assert (hub.say("/debate dismiss F1 Fine").code, hub.conclusion) == (0, None)
 
 
 def test_a_minor_finding_that_a_push_makes_graver_is_heard_again(hub, models):

@@ -37,6 +37,8 @@ def test_a_plain_reply_never_overrules_and_has_one_appeal(hub, models):
     assert (first.findings, hub.conclusion) == ({"F1": "confirmed"}, "failure")
     assert (second.code, second.kinds) == (0, ["intent"])
     assert ["/debate dismiss F1 REASON" in answer for answer in hub.answers()] == [True, True]
+    hub.reply("/debate dismiss Then I will")
+    assert "/debate appeal" not in hub.answers()[-1] + hub.summary
     assert not any("maintainer" in prompt for prompt in first.prompts("defence"))
 
 

@@ -139,8 +139,10 @@ def test_shortening_keeps_verdict_gaps_and_markup(reviewed, limit):
     assert REPORT_URL in shown.links
 
 
-def test_the_arguments_are_the_first_to_go(reviewed):
+def test_the_prompts_and_then_the_arguments_are_the_first_to_go(reviewed):
     text = summary(reviewed, len(summary(reviewed)) - 1)
+    assert "coding agent" not in text
+    text = summary(reviewed, len(text) - 1)
     assert "Arguments" not in text
     assert "Rejected (1)" in text
 

@@ -168,10 +168,9 @@ def test_a_link_cannot_be_broken_out_of():
 
 
 def test_a_template_sanitises_what_has_no_filter(reviewed):
-    finding = reviewed.findings[0].model_copy(update={"id": "<img src=x>", "status": "dismissed"})
-    plea = {"by": "a", "text": "b"}
-    shown = page("comment-ruling", finding=vars(finding) | {"dismissal": plea}, room={"chars": 9})
-    assert "<img src=x> is dismissed" in Page(shown).text
+    finding = reviewed.findings[0].model_copy(update={"id": "<img src=x>"})
+    shown = page("comment-ruling", finding=finding, room={"chars": 9})
+    assert "<img src=x> is confirmed" in Page(shown).text
 
 
 @pytest.mark.parametrize("unit", [":", "```a\n", "` `` ", "**a "])

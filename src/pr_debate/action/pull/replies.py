@@ -93,7 +93,8 @@ class Replies:
             else []
         )
         if "objection" in intents:
-            return self._handle(Command("appeal", text, (finding,)), comment.author)
+            heard = self._handle(Command("appeal", text, (finding,)), comment.author)
+            return heard._replace(text=f"I took that as an appeal.\n\n{heard.text}") if heard.text else heard
         return _Reply(replace(reply.work, text="")) if "nothing" in intents else reply
 
     def _post(self, to: str, heading: str, reply: _Reply) -> WorkResult:
@@ -145,7 +146,9 @@ class Replies:
         return self._point_to_summary(work, comments.ruling(next(f for f in self._findings if f.id == name)))
 
     def _dismiss(self, names: Sequence[str], plea: Plea) -> _Reply:
-        self._forbid_author(plea.by, f"dismiss {', '.join(names)}", f"`/debate appeal {names[0]} ARGUMENT`")
+        appealable = [f.id for f in self._findings if f.id in names and f.is_open and not f.appeal]
+        instead = f"`/debate appeal {appealable[0]} ARGUMENT`" if appealable else ""
+        self._forbid_author(plea.by, f"dismiss {', '.join(names)}", instead)
         work = self._reviews.dismiss(names, plea)
         return self._point_to_summary(
             work, comments.dismissal(work.outcome, names, plea) if work.outcome else ""
