@@ -10,13 +10,13 @@ from pr_debate.change.private import PRIVATE
 from pr_debate.change.select import select
 from pr_debate.change.types import Change, FileDiff, Skipped
 from pr_debate.debate.engine.events import Carried, Inquiry, Origin, Started
-from pr_debate.debate.findings import digest
 from pr_debate.debate.findings.finding import Finding, Standing
 from pr_debate.debate.formats import casting, topic
 from pr_debate.debate.formats.format import Format
 from pr_debate.debate.phases.base import TOPIC
 from pr_debate.debate.phases.options import option_names
 from pr_debate.debate.phases.speech import Speech
+from pr_debate.debate.prompting import digest
 from pr_debate.debate.prompting.profiles import profile_of
 from pr_debate.discovery import guidelines
 from pr_debate.discovery.dependencies import dependency_names
