@@ -69,6 +69,13 @@ def test_an_override_does_not_cover_a_verdict_that_the_admin_never_saw(hub, mode
     assert (gates(hub, "changes_requested"), len(recorded(hub))) == (OPEN, 2)
 
 
+def test_a_push_that_overtakes_an_override_does_not_get_it(hub):
+    hub.changed()
+    hub.github.add_comment(1, "/debate override We accept it", "admin")
+    hub.push({"app/notes.py": "NOTES = []\n"})
+    assert (hub.status, recorded(hub), "nothing was overridden" in hub.replies[-1]) == ("failure", [], True)
+
+
 @pytest.mark.parametrize("reviewed_before", [False, True])
 def test_an_override_needs_no_key_and_no_review(hub, reviewed_before):
     if reviewed_before:

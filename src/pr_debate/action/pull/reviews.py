@@ -134,9 +134,15 @@ class Reviews:
         return self._deliver(self._reports.run(self._session.runner.plan(job), job.change), heard=False)
 
     def override(self, plea: Plea) -> tuple[Override, WorkResult]:
-        """It needs no model and no review, since their failure is what it is for."""
+        """It needs no model and no finished review, since their failure is what it is for."""
         if self._publisher.lets_merge:
             raise Refused("The gate already lets this commit through, so there is nothing to override.")
+        # A comment names no commit, so one that was pushed after it must not slip through.
+        if self._state.summary.fields.get("seen") != f"{self._pull.head_sha}/{self._pull.base_ref}":
+            raise Refused(
+                f"Commit {self._pull.head_sha[:7]} may be newer than this comment, so nothing was overridden. "
+                "Once the summary is about it (comment `/debate` if it is not), override again."
+            )
         now, earlier = self._now, self.ledger
         # A failure may have replaced this commit's result, and then the failure is what holds the merge.
         shown = earlier if earlier and self.current and self._posts.shows(earlier) else None
