@@ -140,7 +140,7 @@ class Reviews:
         # A comment names no commit, so one that was pushed after it must not slip through.
         if self._state.summary.fields.get("seen") != f"{self._pull.head_sha}/{self._pull.base_ref}":
             raise Refused(
-                f"Commit {self._pull.head_sha[:7]} may be newer than this comment, so nothing was overridden. "
+                f"Commit {self._pull.head_sha[:7]} may be newer than your comment: nothing was overridden. "
                 "Once the summary is about it (comment `/debate` if it is not), override again."
             )
         now, earlier = self._now, self.ledger
