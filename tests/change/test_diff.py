@@ -67,6 +67,7 @@ WRAPPERS = {
     "crlf": crlf,
     "bom and crlf": lambda data: b"\xef\xbb\xbf" + crlf(data),
     "utf-16be": lambda data: wide(data, "utf-16-be"),
+    "utf-16le without a mark": lambda data: wide(crlf(data), "utf-16-le", ""),
     "utf-32": lambda data: wide(data, "utf-32-le"),
     "base64": lambda data: encoded_mail(b"base64", base64.encodebytes(data)),
     "quoted-printable": lambda data: encoded_mail(b"Quoted-Printable", quopri.encodestring(data)),
@@ -84,19 +85,6 @@ def test_kinds_combine(wrapper):
         if not name.startswith(("refuse", "saved")):
             data, answer = fixture(name)
             assert read(WRAPPERS[wrapper](data)) == answer["files"], name
-
-
-def test_utf_16_without_a_mark_is_read_or_else_refused():
-    refused = []
-    for name in NAMES:
-        if not name.startswith(("refuse", "saved")):
-            data, answer = fixture(name)
-            try:
-                assert read(wide(crlf(data), "utf-16-le", "")) == answer["files"], name
-            except UsageError:
-                refused.append(name)
-    # Their first lines hold too few letters to tell the byte order by.
-    assert refused == ["names-non-ascii", "no-newline-and-long-line"]
 
 
 @pytest.mark.parametrize(
