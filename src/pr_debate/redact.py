@@ -29,7 +29,8 @@ _CREDENTIALS = _ISSUED + [
     re.compile(pattern)
     for pattern in (
         r"(?P<keep>eyJ)(?<![\w-]eyJ)[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}",
-        r"(?P<keep>://[^\s:/@'\"]{0,64}:)(?:[^\s/@'\"`$%{<\[(;|&]|%[0-9A-F]{2}){3,128}(?=@)",
+        r"(?P<keep>://[^\s:/@'\"]{0,64}:)(?!\d+\?)"
+        r"(?:[^\s/@'\"`$%{<\[(;|&]|%[0-9A-F]{2}){3,128}(?=@(?!sha256:))",
         r"(?P<keep>secret_access_key ?= ?)[A-Za-z0-9+/]{40}(?![\w+/(.])",
         r"(?P<keep>;(?:Password|Pwd|PWD)=)(?=[A-Za-z]{0,40}\d)[\w!@#*-]{8,128}(?=[;\"'])",
         # A line of a .env or shell file, where a short value is no variable's name.
@@ -79,16 +80,22 @@ def redact(text: str) -> str:
     for pattern in _CREDENTIALS:
         text = pattern.sub(rf"\g<keep>{MASK}", text)
     text = _LITERAL.sub(_mask_if_named, text)
-    return _KEY_BLOCK.sub(lambda block: _KEY_BODY.sub(MASK, block[0]), text)
+    return _KEY_BLOCK.sub(lambda block: _KEY_BODY.sub(MASK, block[0]) if _is_key(block) else block[0], text)
 
 
 def sure_credentials(text: str) -> dict[str, int]:
     """Each credential of a sure shape that is no placeholder, with the index of its first line."""
-    found = [key for key in _KEY_BLOCK.finditer(text) if _KEY_BODY.search(key[0])]
+    found = [key for key in _KEY_BLOCK.finditer(text) if _is_key(key)]
     for pattern in _ISSUED:
         issued = (key for key in pattern.finditer(text) if not _PLACEHOLDER.search(key[0]))
         found += [key for key in issued if key["keep"] in ("AKIA", "ASIA") or _is_random(key[0])]
     return {key[0]: text.count("\n", 0, key.start()) for key in found}
+
+
+def _is_key(block: re.Match[str]) -> bool:
+    """Code that handles keys names their first line too, and a long path or name may follow."""
+    bodies = _KEY_BODY.findall(block[0])
+    return any(_is_random(re.sub("[+/]", "", body)) for body in bodies)
 
 
 def _mask_if_named(literal: re.Match[str]) -> str:

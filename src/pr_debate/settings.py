@@ -287,16 +287,20 @@ class Settings(Table):
     )
 
     def override(self, values: Mapping[str, Any], source: str) -> Self:
-        """These settings under `values`, where an empty value means "not set"."""
+        """These settings under `values`, where an empty value means "not set". `private` adds up."""
         given = {key: value for key, value in values.items() if value is not None and str(value).strip()}
         layer = validate(type(self), given, source)
-        return self.model_copy(update={name: getattr(layer, name) for name in layer.model_fields_set})
+        update = {name: getattr(layer, name) for name in layer.model_fields_set}
+        if layer.private:
+            update["private"] = (*self.private, *layer.private)
+        return self.model_copy(update=update)
 
     def over(self, defaults: Self) -> Self:
-        """These settings where they are set, and `defaults` below them. Tables add up."""
+        """These settings where they are set, and `defaults` below them. Tables and `private` add up."""
         update = {name: getattr(self, name) for name in self.model_fields_set}
         for name in ("guidance", "questions"):
             update[name] = tuple(dict.fromkeys((*getattr(defaults, name), *getattr(self, name))))
+        update["private"] = (*defaults.private, *self.private)
         for name in ("stances", "families", "prices"):
             update[name] = getattr(defaults, name) | getattr(self, name)
         return defaults.model_copy(update=update)

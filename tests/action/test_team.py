@@ -37,3 +37,9 @@ def test_a_scanners_alert_is_credited_on_its_line(hub, models, direct_git):
 
     assert job.verdict == "changes_requested"
     assert "**Raised by:** Bandit" in hub.threads[0]["body"]
+
+
+def test_a_repositorys_private_paths_add_to_the_organisations(hub, direct_git):
+    hub.configure('private = ["other/"]')
+
+    assert hub.changed(defaults='private = ["*.py"]').calls == []

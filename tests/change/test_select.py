@@ -31,7 +31,7 @@ def test_built_in_rules():
         "web/package-lock.json": "read",
         "a/node_modules/x/i.js": "vendored",
         "api.pb.go": "generated",
-        "app.min.js": "minified",
+        "array-min.js": "read",
         "page.pt": "read",
         "app/vendor/pay.rb": "read",
         "stats/dist/a.go": "read",

@@ -116,3 +116,50 @@ def test_a_broken_or_huge_file_is_refused_before_anything_is_spent(
     ran = cli("review", "--scanner-results", tmp_path / "a.sarif")
 
     assert (ran.code, cause in ran.err, models.calls) == (2, True, [])
+
+
+def instructions(apply_to):
+    return {".github/instructions/a.instructions.md": f"---\napplyTo: {apply_to}\n---\nThe-rule.\n"}
+
+
+@pytest.mark.parametrize(
+    ("files", "given"),
+    [
+        (instructions("'**/*.[p]y'"), True),
+        (instructions("'**/*.[jt]s'"), False),
+        (instructions("'**/*.ts' # not for app"), False),
+        (instructions("'!'"), False),
+        ({".claude/CLAUDE.md": "The-rule.\n"}, True),
+        (
+            {"app/CLAUDE.md": "See [it](../log.md).", "log.md": "a b\n" * 5_000, "AGENTS.md": "The-rule."},
+            True,
+        ),
+        ({".debate/config.toml": 'guidelines = "Rules, style.md"', "Rules, style.md": "The-rule."}, True),
+    ],
+    ids=["class", "other class", "comment", "bad glob", "claude folder", "long link", "comma"],
+)
+def test_rules_as_teams_write_them(review, models, files, given):  # noqa: F811
+    assert review(PROJECT | files, CHANGE).json["verdict"] == "changes_requested"
+    assert ("The-rule." in sent(models)) == given
+
+
+def one_alert(file, uri):
+    place = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}}}
+    result = {"ruleId": "B105", "message": {"text": "HOUSE_CONSTANT is fixed"}, "locations": [place]}
+    run = {"tool": {"driver": {"name": "Bandit"}}, "results": [result]}
+    file.write_text(json.dumps({"version": "2.1.0", "runs": [run]}))
+    return "--scanner-results", file
+
+
+def test_an_alert_on_a_private_file_is_not_heard_as_its_namesakes(review, models, tmp_path):  # noqa: F811
+    base, head = (
+        {".debate/config.toml": 'private = ["inner/"]'},
+        {"inner/a.py": "", "a.py": "total = add(1)\n"},
+    )
+    ran = review(base, head, *one_alert(tmp_path / "a.sarif", "file:///src/inner/a.py"))
+    assert (ran.json["verdict"], "HOUSE_CONSTANT" in sent(models)) == ("pass", False)
+
+
+def test_a_scanner_that_ran_in_a_subfolder_is_not_passed_over_in_silence(review, tmp_path):  # noqa: F811
+    ran = review({}, {"api/a.py": "total = add(1)\n"}, *one_alert(tmp_path / "a.sarif", "a.py"))
+    assert "No alert of Bandit names a file" in ran.document("summary.md")

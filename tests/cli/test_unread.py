@@ -1,6 +1,7 @@
 """No source passes unread, and private code reaches no model."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -132,3 +133,83 @@ def test_an_added_credential_is_raised_by_code_and_heard(review, models):
     assert ran.json["verdict"] == "changes_requested"
     assert calls_for(models, "challenge")
     assert new not in sent(models) + ran.document("debate-log.jsonl")
+
+
+PACKAGE = {"package.json": "{}\n"}
+
+
+@pytest.mark.parametrize(
+    ("base", "path", "content"),
+    [
+        (PACKAGE | {".gitignore": "dist/client/*\r\n"}, "dist/index.js", "hidden()\n"),
+        (PACKAGE, "dist/release.sh", "hidden()\n"),
+        ({"Gemfile": "gem 'rails'\n"}, "vendor/engines/shop/pay.rb", "hidden()\n"),
+        ({}, "array-min.js", "hidden()\n"),
+        ({}, "pay.cbl", ("* " + "日本語のコメント" * 9 + "\nhidden()\n\x1a" + " " * 40).encode("shift_jis")),
+        ({}, "rates.reg", ("1,2,3\n" * 99 + "hidden()\n").encode("utf-16-le")),
+        ({"a.svg": "<svg><script>\n\n</script>"}, "a.svg", f"<svg><script>\n{'hidden();' * 600}\n</script>"),
+        ({}, "ci.yml", "uses: docker://node:hidden18@sha256:abc\n"),
+        ({}, "a.js", 'get("https://example.com:8080?to=hidden@example.com")\n'),
+        ({}, "a.py", f'HEAD = "-----BEGIN {"PRIVATE"} KEY-----"\nrm("/var/lib/hidden{"/production" * 4}")\n'),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
+)
+def test_source_that_looks_like_something_else_is_read(review, models, base, path, content):
+    assert review(base, {path: content}).json["verdict"] == "pass"
+    assert re.search(r"\d\+\|.*hidden", sent(models))
+
+
+def test_what_an_ecosystem_put_there_is_still_left_out(review, models):
+    head = {"dist/a.js": "a()\n", "vendor/bundle/a.rb": "a()\n", "a.min.js": "a();" * 99}
+    ran = review(PACKAGE | {"Gemfile": "", ".gitignore": "dist/*.map\n"}, head)
+    assert (ran.json["verdict"], models.calls) == ("pass", [])
+
+
+def test_wide_text_that_cannot_be_read_is_a_gap_and_no_asset(review):
+    content = ("; " + "中文注释" * 40 + "\nrun\n").encode("utf-16")
+    assert review({}, {"a.reg": content}).json["verdict"] == "incomplete"
+
+
+def lock(version, last, indent=2):
+    urls = {f"p{n}": f"https://registry.test/p{n}/-/p{n}-{version}.tgz" for n in range(150)} | {"z": last}
+    packages = {name: {"version": version, "resolved": url} for name, url in urls.items()}
+    return json.dumps(packages, indent=indent).replace("://escaped", ":\\/\\/escaped")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "indent"),
+    [
+        ("https://registry.test/z/-/z.tgz", "https://registry.test/intruder/-/z.tgz", 2),
+        ("git+ssh://git@forge.test/owner/z.git", "git+ssh://git@forge.test/intruder/z.git", 2),
+        ("https://registry.test/z.tgz", "HTTPS://intruder.test/z.tgz", 2),
+        ("https://registry.test/z.tgz", "https://escaped.intruder.test/z.tgz", 2),
+        ("https://registry.test/z.tgz", " " * 400 + "https://intruder.test/z.tgz", 2),
+        ("https://registry.test/z.tgz", "https://intruder.test/z.tgz", None),
+    ],
+    ids=["another package", "another owner", "capitals", "escapes", "far right", "one line"],
+)
+def test_a_new_source_in_a_lock_file_is_not_lost_among_upgrades(review, models, old, new, indent):
+    review({"package-lock.json": lock("1.0.0", old)}, {"package-lock.json": lock("1.0.1", new, indent)})
+    assert "intruder" in sent(models)
+
+
+PRIVATE = {".debate/config.toml": 'private = ["inner/"]\n', "inner/a.py": "HOUSE_CONSTANT = 7\n"}
+
+
+def test_the_flag_adds_to_the_private_paths(review, models):
+    review(PRIVATE, {"inner/a.py": "HOUSE_CONSTANT = 8\n", "b.py": "b = 1\n"}, "--private", "other/")
+    assert ("b = 1" in sent(models), "HOUSE_CONSTANT" in sent(models)) == (True, False)
+
+
+def test_a_private_file_that_is_moved_and_extended_stays_private(review, models):
+    review(
+        PRIVATE, {"inner/a.py": None, "a.py": "HOUSE_CONSTANT = 7\nmore()\nand_more()\n", "b.py": "b = 1\n"}
+    )
+    assert ("b = 1" in sent(models), "HOUSE_CONSTANT" in sent(models)) == (True, False)
+
+
+@pytest.mark.parametrize("content", ["Is HOUSE_CONSTANT right?", "# Plan\n\nHOUSE_CONSTANT\n"])
+def test_a_private_file_is_no_topic_even_if_git_ignores_it(cli, shop, models, content):
+    shop.write(PRIVATE | {".gitignore": "inner/\n", "inner/plan.md": content})
+    ran = cli("ask", "inner/plan.md")
+    assert (ran.code, "is private" in ran.err, models.calls) == (2, True, [])

@@ -86,3 +86,16 @@ def test_stored_findings_can_be_appealed_and_dismissed(open_pull, models):
     assert appealed.result == ("needs_human", SETTLED | {"F1": "rejected"})
     assert dismissed.result == ("pass", SETTLED | {"F1": "rejected", "F5": "dismissed"})
     assert dismissed.calls == []
+
+
+def test_rules_that_release_1_did_not_read_leave_its_review_standing(open_pull):
+    pull = open_pull()
+    pull.repo.git("checkout", "-q", "main")
+    pull.repo.commit({"CLAUDE.md": "Bind every parameter.\n"})
+    pull.github.push(pull.repo, "main")
+    pull.repo.git("checkout", "-q", "feature")
+    pull.restore("settled")
+
+    job = pull.changed()
+
+    assert (job.result, job.calls) == (("changes_requested", SETTLED), [])

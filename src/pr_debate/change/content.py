@@ -1,12 +1,13 @@
 """What a changed file is, going by what it holds."""
 
+import codecs
 import re
 from collections.abc import Sequence
 from posixpath import basename, splitext
 
 from pr_debate.change.notebooks import is_notebook
 from pr_debate.change.types import EXECUTABLE, Change, FileDiff, Snapshot
-from pr_debate.text import for_git, is_binary, utf8
+from pr_debate.text import decode, for_git, is_binary, utf8
 
 EXECUTABLE_BINARY = "executable binary"
 MINIFIED_LINE_CHARS = 5_000
@@ -37,7 +38,7 @@ _SOURCE_SUFFIXES = """
     .yaml .toml .xml .ini .cfg .conf .properties"""
 _PROGRAM_STARTS = (b"\x7fELF", b"MZ", b"\xca\xfe\xba\xbe", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\0asm")
 _LFS_POINTER = re.compile(r"version https://git-lfs\.github\.com/spec/v1|oid sha256:[0-9a-f]{64}|size \d+")
-_ACTIVE_SVG = re.compile(r"(?i)<(?:\w+:)?(?:script|iframe|embed|object)\b|<!ENTITY|\son\w+\s*=|javascript:")
+_ACTIVE_SVG = re.compile(r"(?i)<(?:\w+:)?(?:script|iframe|embed|object)\b|<!ENTITY|\bon\w+\s*=|javascript:")
 
 
 def content_excuse(change: Change, file: FileDiff) -> str | None:
@@ -50,7 +51,8 @@ def _asset(change: Change, file: FileDiff) -> str | None:
     usual = suffix in (_ASSET_SUFFIXES + _PROGRAM_SUFFIXES).split()
     lines = [line.text for line in file.lines("-" if file.status == "deleted" else "+")]
     if suffix == ".svg" and any(len(line) > MINIFIED_LINE_CHARS for line in lines):
-        return None if _ACTIVE_SVG.search("\n".join(["", *lines])) else "a drawing"
+        whole = (*lines, *filter(None, change.head.lines(file.path) or ()))
+        return None if _ACTIVE_SVG.search("\n".join(whole)) else "a drawing"
     if usual and lines and all(map(_LFS_POINTER.fullmatch, lines)):
         return EXECUTABLE_BINARY if suffix in _PROGRAM_SUFFIXES.split() else "stored in Git LFS"
     if not file.binary and is_mostly_text("\n".join(lines).encode()):
@@ -69,12 +71,15 @@ def _asset(change: Change, file: FileDiff) -> str | None:
 
 def _may_be_source(file: FileDiff, old: bytes | None, data: bytes) -> bool:
     suffix = splitext(file.path)[1].lower()
-    if old and is_binary(for_git(old)) and splitext(file.base_path)[1].lower() == suffix:
-        return False  # it was binary already
+    was_binary = old and is_binary(old) and re.search("[\0\ufffd]", decode(old))  # even as wide text
+    if was_binary and splitext(file.base_path)[1].lower() == suffix:
+        return False
     if suffix in _SOURCE_SUFFIXES.split() or data.startswith(b"#!"):
         return True
     if suffix in (_ASSET_SUFFIXES + _PROGRAM_SUFFIXES).split():
         return False
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return True
     nameless = not suffix and basename(file.path) != ".DS_Store" and not data.startswith(_PROGRAM_STARTS)
     return nameless or bool(old and is_mostly_text(old))
 
@@ -109,6 +114,8 @@ def is_mostly_text(data: bytes) -> bool:
     text = utf8(for_git(data))
     if is_binary(data) and len(text.encode("ascii", "ignore")) < len(text) / 4:
         return False  # as when a false byte order mark turns source into gibberish
-    # Text in an old encoding is no UTF-8 either, but it has no control characters.
+    # Text in an old encoding is no UTF-8 either, but it has hardly any control characters.
     controls = len(_CONTROL.findall(text))
-    return not controls or controls + text.count("\ufffd") <= max(1, len(text) // 20)
+    if not is_binary(data) and controls <= len(text) // 100:
+        return True
+    return controls + text.count("\ufffd") <= max(1, len(text) // 20)

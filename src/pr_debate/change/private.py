@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from pr_debate.change.patterns import matches
-from pr_debate.change.types import Change, Hit, Snapshot
+from pr_debate.change.types import Change, FileDiff, Hit, Snapshot
 
 PRIVATE = "private, so no model may read it"
 
@@ -20,6 +20,7 @@ def without_private(change: Change, patterns: Sequence[str]) -> Change:
     def is_private(path: str) -> bool:
         return path in heirs or matches(patterns, path)
 
+    heirs |= _rewritten_from(change, is_private)
     while more := {f.path for f in change.files if is_private(f.base_path) and not is_private(f.path)}:
         heirs |= more
     hidden = cache(is_private)
@@ -29,6 +30,19 @@ def without_private(change: Change, patterns: Sequence[str]) -> Change:
         base=Without(change.base, hidden),
         head=Without(change.head, hidden),
     )
+
+
+def _rewritten_from(change: Change, is_private: Callable[[str], bool]) -> set[str]:
+    """New files with most lines of a deleted private one. Git sees no rename where much was added."""
+
+    def texts(file: FileDiff, mark: Literal["+", "-"]) -> set[str]:
+        return {line.text.strip() for line in file.lines(mark) if any(map(str.isalnum, line.text))}
+
+    gone = [texts(file, "-") for file in change.files if file.status == "deleted" and is_private(file.path)]
+    new = {file.path: texts(file, "+") for file in change.files if gone and file.status == "added"}
+    # A shared licence header must not take every new file out of the review.
+    likeliest = ((old, max(new, key=lambda path: len(old & new[path]))) for old in gone if new)
+    return {path for old, path in likeliest if len(old & new[path]) > max(len(old) / 2, len(new[path]) / 4)}
 
 
 class Without:

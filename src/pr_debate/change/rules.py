@@ -1,7 +1,7 @@
 """Which paths hold something other than hand-written source, by the built-in rules and by the team's."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from posixpath import basename, normpath
 
@@ -26,10 +26,14 @@ _FOLDERS = {
     "node_modules": ("vendored", ("package.json",)),
     "bower_components": ("vendored", ("bower.json",)),
     "Pods": ("vendored", ("Podfile",)),
-    "vendor": ("vendored", ("go.mod", "go.work", "composer.json", "Gemfile", "Cargo.toml")),
+    "vendor": ("vendored", ("go.mod", "go.work", "composer.json", "Cargo.toml")),
+    # Rails applications keep their own engines and gems in `vendor` too.
+    **{f"vendor/{name}": ("vendored", ("Gemfile",)) for name in ("bundle", "cache", "assets", "javascript")},
     "third_party": ("vendored", ("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel", ".gn")),
     "dist": ("generated", ("package.json",)),
 }
+_BUILT = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".css", ".map", ".html", ".json", ".svg", ".txt")
+_UNCOMMITTED_BUILD = re.compile(rb"(?m)^/?dist/[\w-]+(?:/\**)?\s*$")  # in a `.gitignore`
 _INSTALLED = re.compile(r"(?:^|/)(?:lib/python[\d.]+|Lib)/site-packages/")
 _ENDINGS = {
     "minified": (".min.js", ".min.mjs", ".min.css", "-min.js"),
@@ -54,6 +58,7 @@ class Rules:
     report_dir: str = ""
     attributes: Attributes = field(default_factory=lambda: Attributes(None))
     layout: Collection[str] = frozenset()  # its paths
+    read: Callable[[str], bytes | None] = lambda path: None  # its files
 
     def reason(self, path: str) -> str | None:
         """Why `path` is not read as source, if it is not."""
@@ -83,8 +88,14 @@ class Rules:
     def _folder(self, path: str) -> str | None:
         parent = ""
         for folder in path.split("/")[:-1]:
-            reason, manifests = _FOLDERS.get(folder, (None, ()))
-            if any(parent + manifest in self.layout for manifest in manifests):
-                return reason
+            for name, (reason, manifests) in _FOLDERS.items():
+                if path.startswith(f"{parent}{name}/") and any(parent + m in self.layout for m in manifests):
+                    return None if name == "dist" and not self._is_built(parent, path) else reason
             parent += f"{folder}/"
         return "vendored" if _INSTALLED.search(path) else None
+
+    def _is_built(self, package: str, path: str) -> bool:
+        """Where the build goes to folders of `dist` that git ignores, what is committed there is source."""
+        return path.endswith(_BUILT) and not _UNCOMMITTED_BUILD.search(
+            self.read(f"{package}.gitignore") or b""
+        )

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from pr_debate.change.content import READABLE_LINE_CHARS, content_excuse, is_mostly_text
+from pr_debate.change.content import MINIFIED_LINE_CHARS, READABLE_LINE_CHARS, content_excuse, is_mostly_text
 from pr_debate.change.diff.series import histories, squash
 from pr_debate.change.git.store import compare
 from pr_debate.change.limits import MAX_FILE_BYTES, MEGABYTE
@@ -13,6 +13,7 @@ from pr_debate.change.types import SUBMODULE, SYMLINK, Change, FileDiff, Skipped
 from pr_debate.errors import UsageError
 
 _REMEDY = "add it to `ignore` if it is not source"
+_HAND_WRITTEN_LINE_CHARS = 200
 
 
 def confine(change: Change, rules: Rules) -> Change:
@@ -54,8 +55,13 @@ def _excuse(change: Change, file: FileDiff, rules: Rules) -> str | None:
         return None  # one line, and it can point anywhere
     if file.status == "renamed" and not rules.reason(file.base_path):
         reason = None  # moving source to an excused path removes it from where it ran
+    longest = max((len(line.text) for line in file.lines("+")), default=0)
+    if reason == LOCK_FILE and longest > MINIFIED_LINE_CHARS:
+        return None  # a digest is made of short lines
     if reason == LOCK_FILE and (file.binary or file.withheld):
         reason = None
+    if reason == "minified" and 0 < longest <= _HAND_WRITTEN_LINE_CHARS:
+        reason = None  # such as `array-min.js`
     if reason or rules.wants(file.path):
         return reason
     return content_excuse(change, file)

@@ -3,19 +3,23 @@
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from pr_debate.change.patterns import matches
+from pr_debate.errors import UsageError
 from pr_debate.record import Record
 from pr_debate.text import decode_text
 
 ROOM = 12_000  # characters, in one turn
 _BESIDE_CODE = ("REVIEW.md", "AGENTS.md", "CLAUDE.md")
 _COPILOT, _INSTRUCTIONS = ".github/copilot-instructions.md", ".github/instructions/"
+_FOR_ALL = (_COPILOT, ".claude/CLAUDE.md")
 _MOST_FOLLOWED = 20  # files reached from one
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)?---[ \t]*(?:\n|$)", re.DOTALL)
 _APPLY_TO = re.compile(r"^applyTo:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
-_GLOB = re.compile(r"""(?:\{[^{}]*\}|[^\s,'"\[\]])+""")
+_GLOB = re.compile(r"""(?:\{[^{}]*\}|\[[\w!^-]+\]|[^\s,'"\[\]])+""")
+_COMMENT = re.compile(r"\s#.*")
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _POINTER = re.compile(r"(?<!\S)@([\w./-]*\w)|\]\(([\w./-]+\.md)(?:#[^)]*)?\)")
 
@@ -27,10 +31,13 @@ class Guideline(Record):
     text: str
     folder: str = ""  # it holds for the files below this
     patterns: tuple[str, ...] = ()  # or, if there are any, for the files that these match
+    linked: bool = False  # a rule only points to it, and it may be long and hold no rule
 
     def holds_for(self, paths: Iterable[str]) -> bool:
         if self.patterns:
-            return any(matches(self.patterns, path) for path in paths)
+            with suppress(UsageError):  # it was written for another tool, so it must not stop a review
+                return any(matches(self.patterns, path) for path in paths)
+            return False
         return not self.folder or any(path.startswith(f"{self.folder}/") for path in paths)
 
 
@@ -51,24 +58,27 @@ def usual(paths: Iterable[str], read: Read) -> list[Guideline]:
         if path.startswith(_INSTRUCTIONS):
             # Without `applyTo`, Copilot applies such a file only when it is asked to.
             patterns = _apply_to(decode_text(read(path) or b""))
-            found += [Guideline(path=p, text=t, patterns=patterns) for p, t in _texts(path, read) if patterns]
+            found += [
+                each.model_copy(update={"patterns": patterns}) for each in _texts(path, read) if patterns
+            ]
         else:
-            folder = "" if path == _COPILOT else posixpath.dirname(path)
-            found += [Guideline(path=p, text=t, folder=folder) for p, t in _texts(path, read)]
+            folder = "" if path in _FOR_ALL else posixpath.dirname(path)
+            found += [each.model_copy(update={"folder": folder}) for each in _texts(path, read)]
     return found
 
 
 def named(paths: Iterable[str], read: Read) -> list[Guideline]:
     """Those that a team has named hold for all files."""
-    return [Guideline(path=reached, text=text) for path in paths for reached, text in _texts(path, read)]
+    return [each for path in paths for each in _texts(path, read)]
 
 
 def choose(guidelines: Sequence[Guideline], paths: Collection[str]) -> Chosen:
-    """Those that hold for `paths`, each text once, the nearest first for as long as they fit."""
+    """Those that hold for `paths`, each text once, while they fit: the nearest first, linked ones last."""
     holding = [guideline for guideline in guidelines if guideline.holds_for(paths)]
     holding.sort(
         key=lambda each: (len(each.folder) and each.folder.count("/") + 1, bool(each.patterns)), reverse=True
     )
+    holding.sort(key=lambda each: each.linked)
     chosen, room, seen = Chosen([], []), ROOM, set()
     for guideline in holding:
         if (text := guideline.text.strip()) in seen:
@@ -82,24 +92,28 @@ def choose(guidelines: Sequence[Guideline], paths: Collection[str]) -> Chosen:
     return chosen
 
 
-def _texts(first: str, read: Read) -> Iterator[tuple[str, str]]:
-    """A file and those that it links or imports, with their texts. `read` knows only the repository."""
-    paths = [first]
+def _texts(first: str, read: Read) -> Iterator[Guideline]:
+    """A file and those that it links or imports. `read` knows only the repository."""
+    paths, linked = [first], {first: False}
     for path in paths:
         text = decode_text(read(path) or b"")
         if path.startswith(_INSTRUCTIONS) and (front := _FRONT_MATTER.match(text)):
             text = text[front.end() :]
         # A symlink reads as its target's name.
         if len(text.split()) == 1 and (target := _resolve(text.strip(), path, read)):
-            reached = [target]
+            reached = [(target, False)]
         else:
             if text.strip() and "\0" not in text:
-                yield path, text
-            names = (match[1] or match[2] for match in _POINTER.finditer(_CODE.sub("", text)))
-            reached = [target for name in names if (target := _resolve(name, path, read))]
-        paths += [target for target in dict.fromkeys(reached) if target not in paths][
-            : _MOST_FOLLOWED - len(paths)
-        ]
+                yield Guideline(path=path, text=text, linked=linked[path])
+            reached = [
+                (target, bool(link))
+                for imported, link in _POINTER.findall(_CODE.sub("", text))
+                if (target := _resolve(imported or link, path, read))
+            ]
+        for target, by_link in reached:
+            if target not in linked and len(paths) < _MOST_FOLLOWED:
+                paths.append(target)
+                linked[target] = by_link or linked[path]
 
 
 def _resolve(name: str, origin: str, read: Read) -> str | None:
@@ -114,7 +128,7 @@ def _apply_to(text: str) -> tuple[str, ...]:
     """As gitignore patterns. It is not read as YAML, which refuses the usual unquoted `**/*.py`."""
     front = _FRONT_MATTER.match(text)
     value = _APPLY_TO.search(front[1] or "") if front else None
-    globs = _GLOB.findall(value[1]) if value else []
+    globs = _GLOB.findall(_COMMENT.sub("", value[1])) if value else []
     return tuple(pattern for glob in globs if glob != "-" for pattern in _without_braces(glob))[:100]
 
 

@@ -15,7 +15,7 @@ _LINE_CHARS = 300
 _NAME_ROWS = 10
 _HASH = re.compile(r"\b(?:(?P<algorithm>sha\d+|h1|md5)[-:=][\w+/=-]{4,}|(?:\d\w*/)?[0-9a-f]{32,}\b)")
 _URL = re.compile(
-    r"((?:\b[a-z][\w+.-]{0,20}://|git@|\b(?:file|link|github|gitlab):(?=\S))[^/\s\"']*)[^\s\"']*"
+    r"(?i)((?:\b[a-z][\w+.-]{0,20}:(?:\\?/){2}|git@|\b(?:file|link|github|gitlab):(?=\S))[^/\s\"']*)[^\s\"']*"
 )
 _VERSION = re.compile(r"(?<![\d.])(?<!\d:)\d+\.\d[\w.+-]*")
 _MANIFEST_HASH = re.compile(r"\W*content-hash\W+[0-9a-f]+\W*")  # it pins no package
@@ -43,7 +43,8 @@ def digest(path: str, rows: Sequence[Line], limit: int) -> Iterator[Evidence]:
         groups[f"lock file, without its hashes and {left:,} other changed lines"] = routine
     for why, indexes in groups.items():
         shown = [_without_hash(rows[index], keep_hosts=index in alarming) for index in sorted(indexes)]
-        yield from _exhibits(path, shown, why, limit)
+        longest = max((len(row.text) for row in shown if indexes is not routine), default=0)
+        yield from _exhibits(path, shown, why, limit, max(longest, _LINE_CHARS))
 
 
 class _Lock:
@@ -53,6 +54,9 @@ class _Lock:
         self._has_version = cache(lambda index: bool(_VERSION.search(self._plain(index))))
         self._first_version = cache(lambda block: next(filter(self._has_version, block), None))
         self._is_bumped = cache(self._bumped)
+        self._old_homes = cache(
+            lambda block: {home for at in block if rows[at].mark == "-" for home in _homes(rows[at].text)}
+        )
         # For each row, the one that it is nested in, and where the rows that are nested in it end.
         self._parents: list[int | None] = []
         self._ends = [len(rows)] * len(rows)
@@ -80,6 +84,8 @@ class _Lock:
                     known |= new
             elif _pins(row.text) and not (_MANIFEST_HASH.fullmatch(row.text) or self._is_upgrade(index)):
                 yield index, "a hash or an address changes, though no version does"
+            elif row.mark == "+" and (old := self._old_homes(self._block(index))) and _homes(row.text) - old:
+                yield index, "a new host or source"
 
     def telling(self, changed: Sequence[int]) -> Iterator[int]:
         """The rows that say more than a hash does. Of a list of downloads, the first stands for all."""
@@ -145,6 +151,12 @@ def _sources(text: str) -> set[tuple[str, str]]:
     return {("".join(re.findall(r"\w+", text[: url.start()])[-1:]), url[1]) for url in _URL.finditer(text)}
 
 
+def _homes(text: str) -> set[str]:
+    """Each host with the first name after it, which on a shared host is the owner or the package."""
+    starts = ((url[1], url[0].removeprefix(url[1]).lstrip("/").partition("/")) for url in _URL.finditer(text))
+    return {f"{host}/{_VERSION.sub('', _HASH.sub('', first))}" for host, (first, _, _) in starts}
+
+
 def _without_hash(row: Line, *, keep_hosts: bool) -> Line:
     """Cut, not edited, so that what is shown can be quoted."""
     last_host = max((url.end(1) for url in _URL.finditer(row.text)), default=0)
@@ -153,10 +165,10 @@ def _without_hash(row: Line, *, keep_hosts: bool) -> Line:
     return row._replace(text=row.text[: hashed.start()] + (hashed["algorithm"] or "") + CUT)
 
 
-def _exhibits(path: str, rows: Sequence[Line], why: str, limit: int) -> Iterator[Evidence]:
+def _exhibits(path: str, rows: Sequence[Line], why: str, limit: int, line_chars: int) -> Iterator[Evidence]:
     if not rows:
         yield Evidence(kind="hunk", path=path, text=f"{path}: no package or version changes", why=why)
-    chars = min(_LINE_CHARS, limit // 2)
+    chars = min(line_chars, limit // 2)
     step = max(1, limit // (chars + 15))
     for at in range(0, len(rows), step):
         piece = rows[at : at + step]

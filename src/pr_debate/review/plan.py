@@ -109,6 +109,7 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
     earlier = tuple(file.path for file in scoped.files if reviewing and file.path not in fresh)
     rules = [rule for rule in team.guidelines if rule.holds_for(file.path for file in job.change.files)]
     notes += _cut_rules(rules, found)
+    notes += scanners.strays(job.alerts, _all_paths(job)) if job.alerts else []
     raised, gaps = _raised(job, to_read, format) if reviewing else ((), ())
     return Started(
         id=secrets.token_hex(4),
@@ -153,9 +154,14 @@ def _raised(job: Job, to_read: Change, format: Format) -> tuple[tuple[Finding, .
                 f"Mode `{format.name}` hears no claims. Drop `scanner-results`, or use `critic`."
             )
         return (), ()
-    alerts, most = scanners.claims(job.alerts, to_read) if job.alerts else [], scanners.MOST_CLAIMS
+    alerts = scanners.claims(job.alerts, to_read, _all_paths(job)) if job.alerts else []
+    most = scanners.MOST_CLAIMS
     gap = f"Only the gravest {most} of {len(alerts)} scanner alerts were heard. Narrow the scanner's rules."
     return (*credential_claims(to_read), *alerts[:most]), (gap,) if len(alerts) > most else ()
+
+
+def _all_paths(job: Job) -> set[str]:
+    return {*job.change.head.paths(), *(file.path for file in job.change.files)}
 
 
 def _scope(job: Job, change: Change) -> tuple[Change, tuple[Skipped, ...]]:

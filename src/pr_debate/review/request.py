@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from pr_debate.change import load
 from pr_debate.change.git.repository import Repository
+from pr_debate.change.patterns import matches
+from pr_debate.change.private import PRIVATE
 from pr_debate.change.types import Change
 from pr_debate.errors import UsageError
 from pr_debate.review import team as teams
@@ -113,6 +115,8 @@ def _work_tree_job(team: teams.Team, repo: Repository, reports: Path) -> Job:
 def _topic_job(team: teams.Team, repo: Repository | None, text: str, file: TopicFile | None) -> Job:
     if not file:
         return Job(team, load.no_change(repo), text)
+    if matches(team.settings.private, _path_in(repo, file) or file.name):
+        raise UsageError(f"{file.name} is {PRIVATE}. Put the topic in your own words.")
     prose = file.path.suffix in ("", ".md", ".txt", ".rst")
     if not text or (prose and len(text) <= _QUESTION_CHARS and "\n" not in text):
         return Job(team, load.no_change(repo), text)
@@ -126,8 +130,12 @@ def _topic_job(team: teams.Team, repo: Repository | None, text: str, file: Topic
 
 def _document(repo: Repository | None, file: TopicFile) -> Change:
     """Inside a repository, the seats can also read what is around it."""
-    if repo and repo.has_work_tree and file.path.resolve().is_relative_to(repo.root.resolve()):
-        path = file.path.resolve().relative_to(repo.root.resolve()).as_posix()
-        if path in load.no_change(repo).head.paths():
-            return load.from_files(repo, None, ["/" + re.sub(r"([*?[])", r"[\1]", path)])
+    if repo and (path := _path_in(repo, file)) and path in load.no_change(repo).head.paths():
+        return load.from_files(repo, None, ["/" + re.sub(r"([*?[])", r"[\1]", path)])
     return load.from_documents({file.name: file.data})
+
+
+def _path_in(repo: Repository | None, file: TopicFile) -> str | None:
+    if repo and repo.has_work_tree and file.path.resolve().is_relative_to(repo.root.resolve()):
+        return file.path.resolve().relative_to(repo.root.resolve()).as_posix()
+    return None

@@ -1,7 +1,7 @@
 """Reads a scanner's SARIF, and makes claims of its alerts on changed lines."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -109,13 +109,24 @@ def _alerts(run: _Run) -> Iterator[Alert]:
             )
 
 
-def claims(alerts: Sequence[Alert], change: Change) -> list[Finding]:
-    """One for each alert on a line that `change` adds, the gravest first."""
+def strays(alerts: Sequence[Alert], paths: Collection[str]) -> list[str]:
+    """A note for each scanner that names none of the repository's `paths`, as when it ran in a subfolder."""
+    placed = {alert.tool for alert in alerts if _in_repository(alert.path, paths)}
+    return [
+        f"No alert of {tool} names a file of the repository, so none was heard. Run it from the top folder."
+        for tool in sorted({alert.tool for alert in alerts} - placed)
+    ]
+
+
+def claims(alerts: Sequence[Alert], change: Change, paths: Collection[str]) -> list[Finding]:
+    """One for each alert on a line that `change` adds, the gravest first.
+
+    `paths` has the private files too, so that an alert on one is not taken for that of a namesake.
+    """
     added = {file.path: sorted(line.new for line in file.lines("+") if line.new) for file in change.files}
-    known = {*change.head.paths(), *added}
     found: list[Finding] = []
     for alert in sorted(dict.fromkeys(alerts), key=lambda alert: -gravity(alert.severity)):
-        path = _in_repository(alert.path, known)
+        path = _in_repository(alert.path, paths)
         texts = view_of(change).lines("head", path) or () if path in added else ()
         cited = (
             check(path, texts[number - 1] or "", number, change, (), side="head")

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from pr_debate.discovery import guidelines
 from pr_debate.discovery.guidelines import Guideline
 from pr_debate.errors import UsageError
 from pr_debate.settings import CONFIG_DIR, CONFIG_FILE, Settings, read_toml
+from pr_debate.text import decode_text
 
 ATTRIBUTES = ".gitattributes"
 
@@ -38,6 +39,7 @@ class Team:
     guidelines: Sequence[Guideline]
     attributes: bytes | None
     fingerprint: str  # of all that shapes a review
+    first_fingerprint: str = ""  # as release 1 took it, which read one file of guidelines
     own_edits: frozenset[str] = frozenset()  # files that were read from the user's disk, not from git
     default: Snapshot | None = None  # the default branch, on which the sandbox's set-up runs
     notes: tuple[str, ...] = ()
@@ -55,9 +57,10 @@ class Team:
 
     @property
     def rules(self) -> Rules:
-        settings, layout = self.settings, frozenset(self.default.paths() if self.default else ())
-        return Rules(
-            settings.ignore, settings.private, settings.report_dir, Attributes(self.attributes), layout
+        settings, default = self.settings, self.default
+        rules = Rules(settings.ignore, settings.private, settings.report_dir, Attributes(self.attributes))
+        return (
+            replace(rules, layout=frozenset(default.paths()), read=cache(default.read)) if default else rules
         )
 
     def governs(self, path: str) -> bool:
@@ -132,13 +135,18 @@ def _load(
     keys = _SHAPE_A_REVIEW if settings.sandbox == "none" else _SHAPE_A_REVIEW | _SHAPE_A_PROOF
     if settings.private:
         keys = keys | {"private"}
-    shaping = (settings.model_dump_json(include=keys), files, "\0".join(map(_as_shaping, rules)), attributes)
+
+    def fingerprint(rules_text: str) -> str:
+        shaping = (settings.model_dump_json(include=keys), files, rules_text, attributes)
+        return hashlib.sha256(repr(shaping).encode()).hexdigest()[:16]
+
     return Team(
         settings=settings,
         library=library,
         guidelines=rules,
         attributes=attributes,
-        fingerprint=hashlib.sha256(repr(shaping).encode()).hexdigest()[:16],
+        fingerprint=fingerprint("\0".join(map(_as_shaping, rules))),
+        first_fingerprint=fingerprint(_one_file_of_rules(settings, read)),
     )
 
 
@@ -147,13 +155,27 @@ def _as_shaping(guideline: Guideline) -> str:
     return " ".join(filter(None, (guideline.folder, *guideline.patterns, guideline.text)))
 
 
+def _one_file_of_rules(settings: Settings, read: guidelines.Read) -> str:
+    names = ("AGENTS.md",) if settings.guidelines is None else _named_rules(settings, read)
+    text = decode_text(read(names[0]) or b"") if names else ""
+    is_symlink = 0 < len(text) < 200 and text.isprintable()
+    return decode_text(target) if is_symlink and (target := read(text)) else text
+
+
+def _named_rules(settings: Settings, read: guidelines.Read) -> Sequence[str]:
+    """A comma parts names, unless it is in a file's name."""
+    names = [name for name in settings.guidelines or () if name != "none"]
+    whole = (comma.join(names) for comma in (", ", ",") if len(names) > 1)
+    return next(([name] for name in whole if read(name) is not None), names)
+
+
 def _guidelines(settings: Settings, paths: Collection[str], read: guidelines.Read) -> list[Guideline]:
     def shareable(path: str) -> bytes | None:
         return None if matches(settings.private, path) else read(path)
 
     if settings.guidelines is None:
         return guidelines.usual(paths, shareable)
-    names = [name for name in settings.guidelines if name != "none"]
+    names = _named_rules(settings, read)
     for name in names:
         if name != "AGENTS.md" and read(name) is None:  # that one was the default, and so may be absent
             raise UsageError(f"`guidelines`: the default branch has no `{name}`. Commit it, or set `none`.")

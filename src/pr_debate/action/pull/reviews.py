@@ -73,6 +73,8 @@ class Reviews:
     @property
     def _now(self) -> Reviewed:
         source, fingerprint = self._job.change.source, self._session.team.fingerprint
+        if self.ledger and self.ledger.of.fingerprint == self._session.team.first_fingerprint:
+            fingerprint = self.ledger.of.fingerprint
         assert source.head
         assert source.base
         return Reviewed(
