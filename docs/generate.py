@@ -39,7 +39,8 @@ expect = "yes"
 - **A notebook** is read as the source of its cells, without outputs.
 - **A lock file** is read as a digest without hashes. That always has a new host or source, and a hash or
   address that changes while its version does not. `ignore` leaves it out; `linguist-generated` does not.
-- **`private` files** reach no model by any route, even in the change that moves them elsewhere.
+- **`private` files** reach no model by any route, even in the change that moves them elsewhere. The flag and
+  the input add to the file's list.
 - **Left out,** though a seat's tools can open them:
   - what `ignore` matches, and what `.gitattributes` marks `linguist-generated`, `linguist-vendored`, `binary`
     or `-diff`;

@@ -102,9 +102,10 @@ def test_more_alerts_than_can_be_heard_are_a_gap(cli, shop, models, monkeypatch)
         (BANDIT.read_bytes()[:900], "is not SARIF"),
         (b'{"results": []}', "`version`"),
         (b'{"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "x"}}}]}', "`runs.0.results`"),
+        (RUFF.read_bytes().replace(b'"error"', b'"High"'), "level`"),
         (b" " * 20_000, "Scan only the changed files"),
     ],
-    ids=["missing", "empty", "cut", "other", "failed", "huge"],
+    ids=["missing", "empty", "cut", "other", "failed", "level", "huge"],
 )
 def test_a_broken_or_huge_file_is_refused_before_anything_is_spent(
     cli, shop, models, tmp_path, monkeypatch, content, cause

@@ -21,6 +21,7 @@ from pr_debate.text import decode_text
 
 MOST_BYTES = 20 * MEGABYTE
 MOST_CLAIMS = 60
+_Level = Literal["", "none", "note", "warning", "error"]
 _SEVERITIES: dict[str, Severity] = {"error": "major", "warning": "minor"}
 
 
@@ -31,14 +32,14 @@ def _at(*path: str | int, default: Any = "") -> Any:
 
 class _Rule(Record):
     id: str
-    level: str = _at("defaultConfiguration", "level")
+    level: _Level = _at("defaultConfiguration", "level")
     tags: tuple[str, ...] = _at("properties", "tags", default=())
 
 
 class _Result(Record):
     rule: str = _at("ruleId")
     kind: str = "fail"
-    level: str = ""
+    level: _Level = ""
     baseline: str = _at("baselineState")
     suppressions: tuple[object, ...] | None = None
     message: str = _at("message", "text")
