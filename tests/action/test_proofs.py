@@ -2,7 +2,7 @@
 
 from tests.report.rendered import Page
 from tests.sandbox.test_debate import TEST, attempt, pytestmark  # noqa: F401
-from tests.standins.seats import PROJECT, SAFE, USERS, Seats, recheck, ruling
+from tests.standins.seats import CHANGE, PROJECT, SAFE, USERS, Seats, quote, recheck, ruling
 
 
 def test_the_test_is_shown_kept_and_run_again_after_each_push(hub, models, direct_git):
@@ -28,6 +28,18 @@ def test_the_test_is_shown_kept_and_run_again_after_each_push(hub, models, direc
     (prompt,) = doubted.prompts("recheck")
     assert "not_reproduced" in prompt
     assert doubted.findings == {"F1": "confirmed"}  # a passing test closes nothing by itself
+    assert "reproduced" not in hub.summary.lower()
+
+
+def test_a_tests_output_is_no_quotation_of_a_fix(hub, models, direct_git):
+    hub.configure('sandbox = "bubblewrap"')
+    models.respond = Seats(experiment=attempt())
+    hub.changed()
+
+    models.respond = Seats(recheck=recheck("fixed", [quote("The control fails at the head", "test of F1")]))
+    broken = hub.push({USERS: CHANGE[USERS] + "import missing\n"})
+
+    assert (broken.findings, broken.verdict) == ({"F1": "confirmed"}, "changes_requested")
 
 
 def test_a_models_test_is_not_committed_to_the_pull_request(hub, models, direct_git):

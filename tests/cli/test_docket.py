@@ -8,6 +8,7 @@ from tests.standins.models import HttpError
 from tests.standins.seats import (
     PURPOSE,
     SAFE,
+    TITLE,
     Seats,
     calls_for,
     challenge,
@@ -116,6 +117,13 @@ def test_a_partly_true_finding_is_told_as_the_judge_corrects_it(cli, shop, model
     (finding,) = review(cli).json["findings"]
 
     assert {key: finding[key] for key in correction} == correction
+
+
+def test_a_rejected_finding_keeps_the_words_that_were_rejected(cli, shop, models):
+    correction = {"title": "The query is sound", "trigger": "None.", "consequence": "None."}
+    models.respond = Seats(ruling=ruling("rejected", correction=correction))
+
+    assert review(cli).json["findings"][0]["title"] == TITLE
 
 
 def test_the_advocate_may_quote_the_author_and_a_critic_may_not(cli, shop, models):

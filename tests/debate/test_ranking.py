@@ -35,6 +35,15 @@ def numbers(findings):
         ([ruled(1, "info", rank=1, entry="carried"), ruled(2)], [2, 1]),
         ([ruled(1, rank=1), ruled(2, rank=2), ruled(3, rank=1), ruled(4, rank=99)], [1, 3, 2, 4]),
         ([ruled(1, rank=1, entry="carried"), ruled(2, rank=-5)], [2, 1]),
+        ([ruled(1, "info"), ruled(2, rank=1), ruled(3, rank=2)], [2, 3, 1]),
+        (
+            [
+                ruled(1, rank=1, entry="recheck", status="fixed"),
+                ruled(2, rank=2, entry="recheck"),
+                ruled(3, rank=2),
+            ],
+            [3, 2, 1],
+        ),
     ],
 )
 def test_what_blocks_comes_first_and_then_the_judges_order(findings, order):
@@ -50,6 +59,10 @@ def test_what_blocks_comes_first_and_then_the_judges_order(findings, order):
         ([ruled(1), ruled(2), ruled(3)], {"F1": "F2", "F3": "F1"}, [2]),
         ([ruled(1), ruled(2)], {"F1": "F2", "F2": "F1"}, [1]),
         ([ruled(1), ruled(2, "major")], {"F2": "F1"}, [2]),
+        ([ruled(1, "major"), ruled(2, "critical")], {"F2": "F1"}, [2]),
+        ([ruled(1, "info"), ruled(2)], {"F2": "F1"}, [2]),
+        ([ruled(1, kind="gap"), ruled(2)], {"F2": "F1"}, [2]),
+        ([ruled(1, "critical", "pre-existing"), ruled(2)], {"F2": "F1"}, [2]),
         ([ruled(1, "major", "pre-existing"), ruled(2, "major")], {"F2": "F1"}, [2]),
         ([ruled(1, "major", status="disputed"), ruled(2, "major")], {"F2": "F1"}, [2]),
         ([ruled(1, status="rejected"), ruled(2, "major")], {"F2": "F1"}, [1, 2]),
@@ -60,11 +73,11 @@ def test_what_blocks_comes_first_and_then_the_judges_order(findings, order):
     ],
 )
 def test_joining_never_softens_or_loses_a_finding(findings, same_as, left):
-    assert numbers(ranking.without_duplicates(findings, same_as, "major")) == left
+    assert numbers(ranking.without_duplicates(findings, same_as, "major", {})) == left
 
 
 def test_the_lead_takes_on_its_duplicates_finders_and_titles():
-    (lead,) = ranking.without_duplicates([ruled(1), ruled(2)], {"F2": "F1"}, "major")
+    (lead,) = ranking.without_duplicates([ruled(1), ruled(2)], {"F2": "F1"}, "major", {})
 
     assert (lead.found_by, lead.also) == (("seat1", "seat2"), ("Title 2",))
 

@@ -17,6 +17,7 @@ from tests.standins.seats import (
     claim,
     defence,
     fields_of,
+    finding_of,
     found_by,
     kind_of,
     quote,
@@ -224,3 +225,28 @@ def test_a_test_runs_as_it_is_kept_with_its_credentials_masked(review, models):
     models.respond = Seats(experiment=[attempt(control=needs_its_token), GIVES_UP])
 
     assert outcomes(review()) == ["inconclusive"]
+
+
+def test_a_groundless_rejection_costs_only_its_own_ruling(review, models):
+    models.respond = Seats(
+        findings=found_by("security", claim("First"), claim("Second")),
+        experiment=attempt(),
+        ruling=lambda call: ruling("rejected" if finding_of(call) == "F1" else "confirmed"),
+    )
+
+    assert {f["id"]: f["status"] for f in review().json["findings"]} == {"F1": "unheard", "F2": "confirmed"}
+
+
+def test_a_test_that_never_failed_cannot_show_a_fix(review, cli, models):
+    models.respond = Seats(experiment=[WEAK, GIVES_UP])
+
+    again = cli("reproduce", review().directory, "F1")
+
+    assert (again.code, "did not reproduce" in again.out) == (3, True)
+
+
+def test_files_of_a_test_that_are_not_shown_are_counted(review, models):
+    helpers = [{"path": f"tests/helper{n}.py", "text": ""} for n in range(5)]
+    models.respond = Seats(experiment=attempt(files=[*helpers, *EXPERIMENT["files"]]))
+
+    assert "2 more files" in review().document("decisions.md")

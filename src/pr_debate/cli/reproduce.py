@@ -33,6 +33,8 @@ def reproduce(args: Namespace) -> int:
         with open_lab(team, team.settings, load.from_work_tree(repo), os.environ) as lab:
             proof = lab.rerun(proofs[name].experiment)
     code, result = _RESULTS.get(proof.outcome, (3, "is inconclusive"))
+    if proof.outcome == "not_reproduced" and proofs[name].outcome in ("not_reproduced", "inconclusive"):
+        code, result = 3, "did not reproduce the defect in that review, so it shows nothing by passing"
     if args.json:
         print_json({"finding": name} | proof.model_dump(mode="json"))
         return code

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pr_debate.change.types import Skipped
 from pr_debate.debate.decision import Decision, decide
-from pr_debate.debate.engine.events import Failed, Linked
+from pr_debate.debate.engine.events import Ended, Failed, Linked, Turn
 from pr_debate.debate.engine.schedule import Step, Wait, schedule
 from pr_debate.debate.engine.state import State
 from pr_debate.debate.findings import ranking
@@ -71,7 +71,7 @@ def conclude(state: State) -> Outcome:
     wait = None if step.busy else step.wait or linked
     bar = state.settings.block_on
     resolved = [state.resolve(finding) for finding in state.findings.values()]
-    distinct = ranking.without_duplicates(resolved, Ruling.duplicates(state), bar)
+    distinct = ranking.without_duplicates(resolved, Ruling.duplicates(state), bar, _known_since(state))
     findings = ranking.in_order(distinct if state.started.gates else _raised_here(state, distinct), bar)
     decision = decide(state, step.stopped)
     reviewed, skipped = _coverage(state)
@@ -163,6 +163,17 @@ def _verdict(
     if state.small:
         return "needs_human", "Nothing blocking was confirmed, but small local models cannot earn a pass."
     return "pass", "Everything in scope was read and nothing blocks."
+
+
+def _known_since(state: State) -> dict[str, int]:
+    """The invocation that first ruled on each finding, from 1. An earlier review's finding has 0."""
+    known, invocation = {finding.id: 0 for finding in state.started.carried.findings}, 1
+    for event in state.events:
+        if isinstance(event, Ended):
+            invocation += 1
+        elif isinstance(event, Turn) and isinstance(event.answer, Ruling):
+            known.setdefault(event.key.subject, invocation)
+    return known
 
 
 def _purpose(state: State) -> str:

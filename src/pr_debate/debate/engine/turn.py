@@ -156,10 +156,10 @@ class Speaker:
         if self._briefing.request.schema is None:
             return {TOPIC: self._kind.model_validate({"notes": reply.text})}
         answers = self._briefing.shape.read(reply.text)
-        for subject, answer in answers.items():
-            if misfit := answer.misfit(self._state, subject):
-                raise Unusable(misfit)
-        return answers
+        misfits = {name: why for name, answer in answers.items() if (why := answer.misfit(self._state, name))}
+        if len(misfits) == len(answers):
+            raise Unusable("; ".join(misfits.values()))
+        return {name: answer for name, answer in answers.items() if name not in misfits}
 
     def _serve_tools(self) -> Reply:
         while True:

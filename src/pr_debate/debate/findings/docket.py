@@ -5,6 +5,7 @@ from itertools import combinations, count, groupby
 
 from pr_debate.debate.findings import transitions
 from pr_debate.debate.findings.finding import Finding, gravity
+from pr_debate.discovery.types import Citation
 
 
 def nominees(claims: Sequence[Finding], earlier: Iterable[Finding]) -> list[Finding]:
@@ -64,8 +65,18 @@ def _may_repeat(claim: Finding, finding: Finding) -> bool:
     # This debate may already have ruled on the milder form, and the graver one would go unheard.
     if finding.entry == "hearing" and _graver(claim, finding):
         return False
+    # New code can make a mild defect grave. The judge must hear that, and joins the two if it has not.
+    elsewhere = not finding.outdated and not _lines([claim.place]) & _lines([finding.place])
+    if finding.entry == "recheck" and elsewhere and _would_hide(finding, claim):
+        return False
     # Where the finding's code is gone, the path must do.
-    return bool(_code(finding) & _code(claim)) or (finding.outdated and finding.place.path in _paths(claim))
+    shared = _lines(finding.citations) & _lines(claim.citations)
+    return bool(shared) or (finding.outdated and finding.place.path in _paths(claim))
+
+
+def _would_hide(finding: Finding, claim: Finding) -> bool:
+    """Whether the claim could hold a merge that the ruling on the finding lets through."""
+    return not finding.is_open or finding.kind == "pre-existing" or _graver(claim, finding)
 
 
 def _graver(a: Finding, b: Finding) -> bool:
@@ -76,8 +87,8 @@ def _paths(finding: Finding) -> set[str]:
     return {citation.path for citation in finding.citations}
 
 
-def _code(finding: Finding) -> set[tuple[str, str]]:
-    lines = ((c.path, "".join(line.split())) for c in finding.citations for line in c.code.split("\n"))
+def _lines(citations: Iterable[Citation]) -> set[tuple[str, str]]:
+    lines = ((c.path, "".join(line.split())) for c in citations for line in c.code.split("\n"))
     return {(path, line) for path, line in lines if any(char.isalnum() for char in line)}
 
 
@@ -88,8 +99,7 @@ def _identical(a: Finding, b: Finding) -> bool:
 
 def _raised_again(finding: Finding, claim: Finding, was_fixed: bool) -> Finding:
     """A ruling stays put, unless the defect is back, or its code has changed and the ruling would hide it."""
-    hidden = not finding.is_open or _graver(claim, finding)
-    if was_fixed or (finding.outdated and hidden):
+    if was_fixed or (finding.outdated and _would_hide(finding, claim)):
         return transitions.restated(finding, claim)
     if finding.entry == "recheck":
         return transitions.seen_again(finding, claim)

@@ -11,9 +11,13 @@ INLINE_COMMENTS = 5
 
 
 def without_duplicates(
-    findings: Sequence[Finding], same_as: Mapping[str, str], bar: Severity
+    findings: Sequence[Finding], same_as: Mapping[str, str], bar: Severity, known_since: Mapping[str, int]
 ) -> list[Finding]:
-    """Joins the open findings that the judge called one defect. The gravest leads, so none is softened."""
+    """Joins the open findings that the judge called one defect.
+
+    What blocks leads, so no verdict is softened. Then what the author has known longest, so no comment is
+    repeated, and then the gravest.
+    """
     is_open = {finding.id: finding for finding in findings if finding.is_open}
     groups = {name: {name} for name in is_open}
     for name, other in same_as.items():
@@ -26,7 +30,11 @@ def without_duplicates(
         return (
             _urgency(finding, bar),
             is_new,
+            known_since.get(finding.id, 0),
             finding.status != "confirmed",
+            finding.kind == "pre-existing",
+            -gravity(finding.severity),
+            not finding.is_mistake,
             finding.id in same_as,
             finding.number,
         )
@@ -38,7 +46,10 @@ def without_duplicates(
             continue
         lead, *others = sorted((is_open[name] for name in groups[finding.id]), key=precedence)
         if finding is lead:
-            kept.append(transitions.joined(lead, [other for other in others if other.entry == "hearing"]))
+            duplicates = [other for other in others if other.entry == "hearing"]
+            if lead.outdated and duplicates:
+                lead = transitions.relocated(lead, duplicates[0].citations, lead.reasoning)
+            kept.append(transitions.joined(lead, duplicates))
         elif finding.entry != "hearing":  # the author knows it by its id already
             kept.append(finding)
     return kept
@@ -46,16 +57,20 @@ def without_duplicates(
 
 def in_order(findings: Sequence[Finding], bar: Severity) -> list[Finding]:
     """The open ones, ranked from 1 with what blocks first, and then the others by status."""
-    by_judge = sorted(
-        (f for f in findings if f.is_open), key=lambda f: (f.rank or 0, -gravity(f.severity), f.number)
-    )
-    order = [finding for finding in by_judge if finding.entry != "hearing"]
-    # The judge placed each new finding among the earlier ones. One that it did not place goes by severity.
+    by_judge = sorted(findings, key=lambda f: (f.rank or 0, -gravity(f.severity), f.number))
+    # The judge placed each new finding in the earlier list, which still held what this push has fixed.
+    order = [f for f in by_judge if f.entry != "hearing" and (f.is_open or f.rank)]
+    new = [f for f in by_judge if f.entry == "hearing" and f.is_open]
     place = -1
-    for new in (finding for finding in by_judge if finding.entry == "hearing"):
-        as_grave = sum(gravity(other.severity) >= gravity(new.severity) for other in order)
-        place = max(place + 1, new.rank - 1 if new.rank else as_grave)
-        order.insert(place, new)
+    for finding in new:
+        if finding.rank:
+            place = max(place + 1, finding.rank - 1)
+            order.insert(place, finding)
+    order = [finding for finding in order if finding.is_open]
+    for finding in new:
+        if not finding.rank:  # it goes after the last that is as grave
+            as_grave = (n for n, f in enumerate(order, 1) if gravity(f.severity) >= gravity(finding.severity))
+            order.insert(max(as_grave, default=0), finding)
     order.sort(key=lambda finding: _urgency(finding, bar))
     rest = [finding for finding in findings if not finding.is_open]
     rest.sort(key=lambda f: (get_args(Status).index(f.status), -gravity(f.severity), f.number))

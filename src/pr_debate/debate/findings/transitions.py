@@ -98,7 +98,8 @@ def challenged(finding: Finding, objection: str, *, conceded: bool) -> Finding:
 def tested(finding: Finding, proof: Proof) -> Finding:
     """The log has every run. The finding, which the ledger carries, keeps the last at the head."""
     at_head = tuple(run for run in proof.runs if run.tree == "head")
-    return _changed(finding, _UNHEARD, proof=proof.model_copy(update={"runs": at_head[-1:]}))
+    start = _OPEN if finding.entry == "recheck" else _UNHEARD
+    return _changed(finding, start, proof=proof.model_copy(update={"runs": at_head[-1:]}))
 
 
 def ruled(finding: Finding, cited: Iterable[Citation], **ruling: Any) -> Finding:

@@ -37,12 +37,16 @@ class Recheck(Answer):
     @classmethod
     def settle(cls, state: "State", finding: Finding) -> Finding:
         for turn, answer in state.turns_with(cls, finding.id)[-1:]:
+            code = [citation for citation in turn.verified if citation.side]  # not a test's output, or a rule
             # "Fixed" needs evidence: the accused code is gone, the judge quotes the fix, or a person says so.
-            if answer.status == "fixed" and (finding.outdated or turn.verified or turn.by_person):
+            if answer.status == "fixed" and (finding.outdated or code or turn.by_person):
                 return transitions.fixed(finding, answer.reasoning)
-            current = [citation for citation in turn.verified if citation.side == "head"]
+            current = [citation for citation in code if citation.side == "head"]
             if answer.status == "open" and finding.outdated and current:
-                return transitions.relocated(finding, current, answer.reasoning)
+                finding = transitions.relocated(finding, current, answer.reasoning)
+        retest = state.retests.get(finding.id)
+        if retest and retest.outcome == "not_reproduced":  # it stays open, but its test proves it no longer
+            return transitions.tested(finding, retest)
         return finding
 
     def spoken(self) -> Spoken:

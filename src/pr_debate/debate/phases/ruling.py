@@ -109,7 +109,9 @@ class Ruling(Answer):
             "rank": rank,
         }
         ruled_as["reasoning"] = f"{ruling.reasoning} {ruling.despite_test}".strip()
-        return transitions.ruled(finding, cited, **ruled_as | dict(ruling.correction or ()))
+        if ruling.correction and ruling.status != "rejected":
+            ruled_as |= ruling.correction.model_dump()
+        return transitions.ruled(finding, cited, **ruled_as)
 
     @classmethod
     def duplicates(cls, state: "State") -> dict[str, str]:
