@@ -72,6 +72,7 @@ class GitHubServer:
         self.suites = {}  # by commit: the id of the check suite of each workflow run, oldest first
         self.statuses = []
         self.jobs = []  # the check runs that Actions itself makes
+        self.annotations = {}  # by check run
         self.sarif_uploads = []
         self.requests = []  # REST and GraphQL, not git
         self.git_bytes = 0  # sent to those who fetch
@@ -188,6 +189,19 @@ class GitHubServer:
         """The head's job loses its place in the queue, which leaves a cancelled check run."""
         job = {"id": self.next_id(), "name": "Review", "head_sha": self.items[number].head_sha}
         self.jobs.append(job | {"status": "completed", "conclusion": "cancelled"})
+
+    def finish_job(self, number, name, *annotations, conclusion="failure"):
+        """A job ends on the head. An annotation is its path, line, title and message."""
+        key = self.next_id()
+        job = {"id": key, "name": name, "head_sha": self.items[number].head_sha, "conclusion": conclusion}
+        job |= {"status": "completed", "html_url": f"{self.repository_url}/runs/{key}"}
+        self.jobs.append(
+            job | {"external_id": "", "details_url": None, "output": {"title": None, "summary": None}}
+        )
+        fields = ("path", "start_line", "title", "message")
+        self.annotations[key] = [
+            dict(zip(fields, each, strict=True), annotation_level="failure") for each in annotations
+        ]
 
     # What a test looks at
 

@@ -91,6 +91,9 @@ class Api:
         items = reversed(self.server.items.values())
         return 200, [shapes.issue(self.server, item) for item in items if state in ("all", item.state)]
 
+    def issues_get(self, body, issue_number):
+        return 200, shapes.issue(self.server, self.item(issue_number, "read"))
+
     def issues_create(self, body):
         self.require("issues", "write")
         number = self.server.open_issue(_text(body["title"], 256), _text(body["body"]), self.server.login)
@@ -163,6 +166,10 @@ class Api:
         if filter == "latest":
             runs = list({run["name"]: run for run in runs}.values())
         return 200, {"total_count": len(runs), "check_runs": runs[::-1]}
+
+    def checks_list_annotations(self, body, check_run_id):
+        self.require("checks", "read")
+        return 200, self.server.annotations.get(int(check_run_id), [])
 
     def repos_create_commit_status(self, body, sha):
         self.require("statuses", "write")

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from pr_debate.action import markers
 from pr_debate.action.fetch import fetch_pull, fetch_source, fetch_team
 from pr_debate.action.pull import inline, state
+from pr_debate.action.pull.surroundings import surround
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Source
 from pr_debate.cli.subject import Subject
@@ -94,6 +95,8 @@ def open_pull_request(
             ledger = _ledger(place, github, pull, team.settings)
             known, next_number = (ledger.findings, ledger.next_number) if ledger else ((), 1)
             job = aside.debate(job, request.topic, known, next_number)
+        else:
+            job = surround(job, github, pull)
         reports = Path(team.settings.report_dir, f"pr-{pull.number}")
         yield Subject(job, repo, reports, partial(_post, github, pull.number) if posting else None)
 

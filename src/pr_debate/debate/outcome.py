@@ -62,7 +62,8 @@ class Outcome:
     def inline(self) -> list[Finding]:
         """The findings that earn a comment on their line."""
         settings = self.state.settings
-        return ranking.for_inline(self.findings, settings.block_on, settings.max_inline_comments)
+        new = [finding for finding in self.findings if not finding.already_raised]
+        return ranking.for_inline(new, settings.block_on, settings.max_inline_comments)
 
 
 def conclude(state: State) -> Outcome:

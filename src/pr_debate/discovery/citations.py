@@ -4,15 +4,17 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
+from typing import get_args
 
 from pr_debate.change.types import Change, FileDiff, Hunk, Line, Side
 from pr_debate.discovery import paths
 from pr_debate.discovery.quotes import Match, Reading, Text, readings
-from pr_debate.discovery.types import Citation, Evidence
+from pr_debate.discovery.types import Citation, Evidence, OutsideKind
 from pr_debate.discovery.view import GAP, View, adjacent, clip, rows_in, view_of
 from pr_debate.redact import redact
 
 _LONGEST_QUOTE = 20_000
+_OUTSIDE = get_args(OutsideKind)
 
 
 def check(
@@ -230,7 +232,9 @@ def _number(line: Line, side: Side) -> int | None:
 
 def _is_text(item: Evidence) -> bool:
     """Whether its own text is all there is to quote, as with a change of mode."""
-    return item.kind in ("topic", "document", "web") or (item.kind == "hunk" and item.start is None)
+    return item.kind in ("topic", "document", "web", *_OUTSIDE) or (
+        item.kind == "hunk" and item.start is None
+    )
 
 
 def _cite_text(item: Evidence, quote: str, options: Sequence[Reading]) -> Citation | None:
@@ -239,7 +243,8 @@ def _cite_text(item: Evidence, quote: str, options: Sequence[Reading]) -> Citati
     if match is None:
         return None
     line, end = (None, None) if item.kind == "hunk" else (match.first + 1, match.last + 1)
-    return Citation(path=item.path, quote=quote, verified=True, line=line, end=end, code=text.code(match))
+    cited = Citation(path=item.path, quote=quote, verified=True, line=line, end=end, code=text.code(match))
+    return cited.model_copy(update={"outside": item.kind}) if item.kind in _OUTSIDE else cited
 
 
 def _advice(path: str, options: Sequence[Reading], texts: Sequence[Text]) -> str:

@@ -5,17 +5,28 @@ from typing import Literal
 from pr_debate.change.types import Side, Skipped
 from pr_debate.record import Record
 
+OutsideKind = Literal["issue", "check", "comment"]
+
 
 class Evidence(Record):
     """One numbered exhibit."""
 
     id: str = ""  # E1, E2, ..., once numbered
-    kind: Literal["hunk", "enclosing", "definition", "use", "test", "file", "document", "topic", "web"]
+    kind: (
+        Literal["hunk", "enclosing", "definition", "use", "test", "file", "document", "topic", "web"]
+        | OutsideKind
+    )
     path: str  # a URL for `web`; `topic` for the topic itself
     text: str  # as a model reads it: code carries line numbers, and a hunk its +/- marks
     start: int | None = None
     end: int | None = None
     why: str = ""  # a few words, such as "calls `parse`, whose signature changed"
+
+
+class Outside(Evidence):
+    """An issue, a failed check or a comment. Its `path` is a name, such as `issue-7`."""
+
+    url: str
 
 
 class Lead(Record):
@@ -43,6 +54,7 @@ class Part(Record):
 
 class Discovery(Record):
     evidence: tuple[Evidence, ...] = ()
+    surroundings: tuple[Outside, ...] = ()  # apart from `evidence`, since not every seat may read them
     parts: tuple[Part, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # whole sentences on what a reader should know, shown in every report
@@ -62,4 +74,5 @@ class Citation(Record):
     in_diff: bool = False  # `line` to `end` lie inside one hunk, so a review comment can sit there
     copies: int = 1  # how often the file has these very lines
     nth: int = 0  # which of them is meant, from 0
+    outside: OutsideKind | None = None  # it quotes what surrounds the pull request, and so no code
     problem: str = ""  # why it missed, in words that help a model to quote again

@@ -12,16 +12,23 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
-from pydantic import ValidationError
-
 from pr_debate.errors import UsageError
-from pr_debate.github.connection import Call, Connection, Forbidden, GitHubError, NotFound, Rejected
+from pr_debate.github.connection import Call, Connection, Forbidden, NotFound, Rejected
 from pr_debate.github.gitdata import Branch
-from pr_debate.github.types import Check, Comment, InlineComment, Post, PullRequest, RepositoryInfo, Thread
-from pr_debate.record import Record
+from pr_debate.github.surroundings import Surroundings
+from pr_debate.github.types import (
+    Check,
+    Comment,
+    InlineComment,
+    Post,
+    PullRequest,
+    RepositoryInfo,
+    Thread,
+    parse,
+)
 
 MAX_CHECK_BYTES = 65_535
 MAX_STATUS_CHARS = 140
@@ -50,8 +57,6 @@ query($id: ID!) { node(id: $id) {
 } }"""
 _RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 
-R = TypeVar("R", bound=Record)
-
 
 class GitHub:
     """A client for one thread. An empty token can read a public repository."""
@@ -70,6 +75,7 @@ class GitHub:
         self._name = repository
         graphql_url = graphql_url or f"{api_url.rstrip('/').removesuffix('/v3')}/graphql"
         self._connection = Connection(repository, api_url, graphql_url, token, sleep)
+        self.surroundings = Surroundings(self._connection)
 
     @cached_property
     def login(self) -> str:
@@ -81,11 +87,11 @@ class GitHub:
 
     def repository(self) -> RepositoryInfo:
         data = self._send("GET", "", f"read the repository {self._name}", "contents: read")
-        return _parse(RepositoryInfo, data)
+        return parse(RepositoryInfo, data)
 
     def pull_request(self, number: int) -> PullRequest:
         data = self._send("GET", f"/pulls/{number}", f"read pull request {self._name}#{number}", _READ)
-        return _parse(PullRequest, data)
+        return parse(PullRequest, data)
 
     def access(self, login: str) -> str:
         """`admin`, `write`, `read` or `none`. GitHub counts `maintain` as `write` and `triage` as `read`."""
@@ -98,7 +104,7 @@ class GitHub:
 
     def comments(self, number: int) -> list[Comment]:
         """A pull request's conversation, oldest first."""
-        return [_parse(Comment, comment) for comment in self._list(f"/issues/{number}/comments", "comments")]
+        return [parse(Comment, comment) for comment in self._list(f"/issues/{number}/comments", "comments")]
 
     def is_authors_own(self, comment: Comment) -> bool:
         """Whether its author wrote its present text. Anyone with write access can edit any comment."""
@@ -114,7 +120,7 @@ class GitHub:
     def create_comment(self, number: int, body: str, *, marker: str) -> Comment:
         path = f"/issues/{number}/comments"
         call = Call("POST", path, "post a comment", _WRITE, {"body": body})
-        return _parse(Comment, self._post(call, [marker], lambda: self._list(path, "comments")))
+        return parse(Comment, self._post(call, [marker], lambda: self._list(path, "comments")))
 
     def edit_comment(self, comment_id: int, body: str) -> Comment | None:
         """None if the comment has been deleted."""
@@ -123,7 +129,7 @@ class GitHub:
             data = self._send("PATCH", path, "edit a comment", _WRITE, {"body": body})
         except NotFound:
             return None
-        return _parse(Comment, data)
+        return parse(Comment, data)
 
     def react(self, comment_id: int, reaction: str, *, in_thread: bool = False) -> None:
         # Safe to resend: GitHub keeps one reaction of a kind for each user.
@@ -176,7 +182,7 @@ class GitHub:
 
     def review_comments(self, number: int) -> list[Comment]:
         """The comments of all review threads, oldest first."""
-        return [_parse(Comment, c) for c in self._list(f"/pulls/{number}/comments", "review comments")]
+        return [parse(Comment, c) for c in self._list(f"/pulls/{number}/comments", "review comments")]
 
     def reply_in_thread(self, number: int, thread: int, body: str, *, marker: str) -> None:
         """`thread` is the id of its first comment."""
@@ -226,7 +232,7 @@ class GitHub:
     def create_issue(self, title: str, body: str, *, marker: str) -> Post:
         call = Call("POST", "/issues", "open an issue", "issues: write", {"title": title, "body": body})
         newest = Call("GET", call.path, call.doing, call.permission, query={"state": "all", "per_page": 100})
-        return _parse(Post, self._post(call, [marker], lambda: self._connection.send(newest)))
+        return parse(Post, self._post(call, [marker], lambda: self._connection.send(newest)))
 
     def upload_sarif(self, commit: str, ref: str, sarif: str) -> None:
         """`ref` is written in full, such as `refs/heads/main` or `refs/pull/7/head`."""
@@ -295,14 +301,6 @@ class GitHub:
             raise Forbidden(call.doing, error.reason, call.permission) from error
 
 
-def _parse(kind: type[R], data: Any) -> R:
-    try:
-        return kind.model_validate(data)
-    except ValidationError as error:
-        reason = f"it is not a {kind.__name__}"
-        raise GitHubError("read GitHub's answer", reason, "Check the API's address") from error
-
-
 def _inline(comment: InlineComment) -> dict[str, Any]:
     single = {"path": comment.path, "line": comment.line, "side": comment.side, "body": comment.body}
     if comment.start_line in (None, comment.line):  # GitHub refuses a range of one line
@@ -331,7 +329,7 @@ def _thread(node: Any) -> Thread:
 def _read_check(run: Any) -> Check:
     output = {key: text or "" for key, text in run["output"].items()}
     pull = re.match(r"(\d+)/", run["external_id"] or "")
-    return _parse(Check, run | output | {"pull": pull and pull[1]})
+    return parse(Check, run | output | {"pull": pull and pull[1]})
 
 
 def _read_status(status: Any) -> Check:
@@ -339,7 +337,7 @@ def _read_status(status: Any) -> Check:
     named = re.match(r"#(\d+): (.*)", text)
     conclusion = {"success": "success", "pending": None}.get(status["state"], "failure")
     fields = {"title": named[2] if named else text, "summary": "", "details_url": status["target_url"]}
-    return _parse(Check, fields | {"conclusion": conclusion, "pull": named and named[1]})
+    return parse(Check, fields | {"conclusion": conclusion, "pull": named and named[1]})
 
 
 def _check(check: Check) -> dict[str, Any]:

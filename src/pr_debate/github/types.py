@@ -1,10 +1,11 @@
 """What GitHub tells us, cut down to what we use. Each type reads GitHub's JSON, from the API or an event."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AliasPath, BeforeValidator, Field
+from pydantic import AliasPath, BeforeValidator, Field, ValidationError
 
+from pr_debate.github.connection import GitHubError
 from pr_debate.record import Record
 
 MAX_BODY_CHARS = 65_536
@@ -12,6 +13,15 @@ MAX_BODY_CHARS = 65_536
 Conclusion = Literal["success", "failure", "action_required", "neutral", "skipped", "cancelled", "timed_out"]
 
 Text = Annotated[str, BeforeValidator(lambda text: text or "")]
+R = TypeVar("R", bound=Record)
+
+
+def parse(kind: type[R], data: Any) -> R:
+    try:
+        return kind.model_validate(data)
+    except ValidationError as error:
+        reason = f"it is not a {kind.__name__}"
+        raise GitHubError("read GitHub's answer", reason, "Check the API's address") from error
 
 
 def _at(*path: str, default: Any = ...) -> Any:

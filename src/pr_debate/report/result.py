@@ -12,7 +12,7 @@ from pr_debate.settings import Verdict
 _OF_A_FINDING = {
     "category", "trigger", "consequence", "cause", "found_by", "agreed_by", "objection", "reasoning",
     "mitigation", "suggestion", "confidence", "appeal", "dismissal", "outdated", "kind", "rank",
-    "proof",
+    "proof", "already_raised",
 }  # fmt: skip
 
 

@@ -27,8 +27,9 @@ from pr_debate.models import providers
 from pr_debate.models.base import ModelSpec
 from pr_debate.models.lineup import Lineup
 from pr_debate.redact import redact
-from pr_debate.review import scanners
+from pr_debate.review import scanners, surroundings
 from pr_debate.review.credentials import credential_claims
+from pr_debate.review.surroundings import Report
 from pr_debate.review.team import Team
 from pr_debate.settings import MAX_TOPIC_CHARS, Settings
 
@@ -49,6 +50,7 @@ class Job:
     origin: Origin | None = None
     notes: tuple[str, ...] = ()
     alerts: tuple[scanners.Alert, ...] = ()
+    surroundings: tuple[Report, ...] = ()
     # For a later look at a pull request:
     only: tuple[FileDiff, ...] | None = None  # what the seats read, if less than the whole change
     unread: tuple[str, ...] = ()
@@ -105,6 +107,8 @@ def plan(job: Job, lineup_for: Callable[[bool], Lineup]) -> Started:
     found = _discover(to_read, in_parts, lineup, text, skipped, required=gates or job.document)
     if not gates:
         found = _with_review(found, replace(job, change=scoped), profile_of(clerk).hearing_chars)
+    if reviewing and in_parts and profile_of(*lineup.debaters).explores:
+        found = surroundings.add(found, job.surroundings, job.change, settings.private)
     fresh = {file.path for file in to_read.files}
     earlier = tuple(file.path for file in scoped.files if reviewing and file.path not in fresh)
     rules = [rule for rule in team.guidelines if rule.holds_for(file.path for file in job.change.files)]

@@ -13,6 +13,7 @@ from pr_debate.action.pull.decide import Review, should_resume
 from pr_debate.action.pull.posts import Posts
 from pr_debate.action.pull.publish import Publisher
 from pr_debate.action.pull.state import PullState
+from pr_debate.action.pull.surroundings import surround
 from pr_debate.action.reports import Reports
 from pr_debate.action.results import WorkResult
 from pr_debate.action.session import Session
@@ -192,6 +193,7 @@ class Reviews:
     def _review(self, job: Job, *, whole: bool, expected: bool = False) -> WorkResult:
         """With `expected`, there should have been an earlier review."""
         job = replace(job, alerts=self._session.workflow.alerts())
+        job = surround(job, self._session.github, self._pull)
         if self.ledger:
             job = rereview.rereview(job, self._session.repo, self.ledger, self._now, whole=whole)
         else:

@@ -48,6 +48,7 @@ class Finding(Record):
     agreed_by: tuple[str, ...] = ()
     objection: str = ""  # the best one
     conceded: bool = False  # nobody objected, so `objection` only says why not
+    already_raised: str | None = None  # the address of someone else's comment on the same defect
     reasoning: str = ""  # the judge's
     mitigation: str = ""
     suggestion: str = ""  # replaces exactly the accused lines

@@ -95,6 +95,10 @@ def challenged(finding: Finding, objection: str, *, conceded: bool) -> Finding:
     return _changed(finding, _UNHEARD, objection=objection, conceded=conceded)
 
 
+def raised_elsewhere(finding: Finding, url: str) -> Finding:
+    return _changed(finding, _UNHEARD, already_raised=url)
+
+
 def tested(finding: Finding, proof: Proof) -> Finding:
     """The log has every run. The finding, which the ledger carries, keeps the last at the head."""
     at_head = tuple(run for run in proof.runs if run.tree == "head")

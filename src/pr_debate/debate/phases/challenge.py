@@ -1,5 +1,6 @@
 """The opposition to a finding."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
@@ -10,6 +11,7 @@ from pr_debate.debate.phases.base import Answer, Assumptions, Quotes, Spoken, Te
 from pr_debate.settings import Severity
 
 if TYPE_CHECKING:
+    from pr_debate.debate.engine.schedule import Task
     from pr_debate.debate.engine.state import State
 
 _HEADLINES = {
@@ -38,12 +40,22 @@ class Challenge(Answer):
     assumptions: Assumptions = ()
     position: Literal["stands", "refuted", "unproven", "pre-existing", "intended", "harmless", "overstated"]
     severity: Severity | None = Field(None, description="Only if the claimed severity is wrong.")
+    already_raised: str = Field("", description="The comment that reports this very defect, or `none`.")
+
+    @classmethod
+    def choices(cls, state: "State", task: "Task") -> dict[str, Sequence[str]]:
+        around = () if task.seat.blind else state.started.discovery.surroundings
+        comments = [item.path for item in around if item.kind == "comment"]
+        return {"already_raised": ["none", *comments] if comments else ()}
 
     @classmethod
     def settle(cls, state: "State", finding: Finding) -> Finding:
         if not (heard := state.turns_with(cls, finding.id)):
             return finding
         finding = transitions.seconded(finding, (turn.speaker for turn, said in heard if not said.objects()))
+        urls = {item.path: item.url for item in state.started.discovery.surroundings}
+        if url := urls.get(heard[0][1].already_raised):
+            finding = transitions.raised_elsewhere(finding, url)
         _, best = max(heard, key=lambda pair: (pair[1].objects(), bool(pair[0].verified)))
         return transitions.challenged(finding, best.argument, conceded=not best.objects())
 

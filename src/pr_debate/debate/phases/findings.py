@@ -42,6 +42,13 @@ class Claim(Record):
         return f"{self.trigger} {self.consequence} {self.cause}"
 
 
+def _grounds(citations: Sequence[Citation]) -> tuple[Citation, ...]:
+    """An issue or a check can back a claim on code, but not stand for the code. The judge gets no comment."""
+    code = [citation for citation in citations if citation.verified and not citation.outside]
+    backing = [citation for citation in citations if citation.outside in ("issue", "check")]
+    return (*code, *backing) if code else ()
+
+
 class Findings(Answer):
     stage = "part"
     speakers = ("role", "debaters")
@@ -63,8 +70,9 @@ class Findings(Answer):
         """A critic may mend its quotations, but cannot lose or soften a claim by answering again."""
 
         def soundness(claim: Claim) -> tuple[bool, bool]:
-            verified = [citation.verified for citation in check(claim.citations)]
-            return any(verified), any(verified) and all(verified)
+            cited = check(claim.citations)
+            grounded = bool(_grounds(cited))
+            return grounded, grounded and all(citation.verified for citation in cited)
 
         again = {claim.title: claim for claim in second.findings}
         kept = []
@@ -76,7 +84,7 @@ class Findings(Answer):
         return self.model_copy(update={"findings": (*kept, *new)})
 
     def fault(self, turn: Checked) -> str | None:
-        if self.findings and not turn.verified:
+        if self.findings and not _grounds(turn.citations):
             return f"none of its quotations match what it was given. {RUN_AGAIN}"
         return None
 
@@ -91,7 +99,7 @@ class Findings(Answer):
                     **claim.model_dump(exclude={"citations"}),
                     id=f"{seat}.{number}",
                     found_by=(seat,),
-                    citations=tuple(citation for citation in own if citation.verified),
+                    citations=_grounds(own),
                     misquotes=tuple(citation for citation in own if not citation.verified),
                 )
             )

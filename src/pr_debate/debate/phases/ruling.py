@@ -8,6 +8,7 @@ from pydantic import Field
 from pr_debate.debate.findings import hearing, transitions
 from pr_debate.debate.findings.finding import Finding, Kind, gravity, would_block
 from pr_debate.debate.phases.base import Answer, Checked, Confidence, Quotes, Spoken, Text
+from pr_debate.discovery.paths import split_line
 from pr_debate.record import Record
 from pr_debate.settings import Severity
 
@@ -74,7 +75,15 @@ class Ruling(Answer):
             and state.resolve(state.findings[subject]).is_reproduced
         ):
             return f"{subject} was reproduced, so let it stand or give your ground in `despite_test`"
+        if self.clears and self._rests_on_hearsay(state, subject):
+            return f"an issue, a check or a comment cannot clear {subject}, so quote the code that does"
         return None
+
+    def _rests_on_hearsay(self, state: "State", subject: str) -> bool:
+        """Whether it quotes no code, although the hearing quotes what surrounds the pull request."""
+        cited = (c for turn in state.about(subject) for c in turn.verified)
+        names = {c.path for c in (*state.findings[subject].citations, *cited) if c.outside}
+        return bool(names) and all(split_line(quote.path)[0] in names for quote in self.citations)
 
     @property
     def clears(self) -> bool:

@@ -13,7 +13,7 @@ from pr_debate.debate.fencing import cap
 from pr_debate.debate.findings import hearing
 from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.phases.base import ACCOUNT, TOPIC
-from pr_debate.debate.prompting import exhibits, proofs, templates
+from pr_debate.debate.prompting import exhibits, proofs, surroundings, templates
 from pr_debate.debate.prompting.profiles import Profile, profile_of
 from pr_debate.debate.prompting.schema import Shape
 from pr_debate.discovery import guidelines
@@ -91,16 +91,21 @@ class Prompter:
         def render(name: str, default: str) -> str:
             return self._render(profile.templates(name, default, self.state.started.prompts), context)
 
+        around = surroundings.shown(self.state, task) if informed else []
+        quoted = surroundings.quoted(self.state, batch) if informed else []
+        context |= {"surroundings": around, "returns": kind.name()}
+        preface = render("surroundings.j2", "surroundings.j2") if around or quoted else ""
+        prompt = "\n\n".join(filter(None, (preface, render(task.phase.template, f"{kind.name()}.j2"))))
         request = Request(
             system=render("system.j2", "system.j2"),
             prefix=render("evidence.j2", "evidence.j2"),
-            prompt=profile.heading(task) + render(task.phase.template, f"{kind.name()}.j2"),
+            prompt=profile.heading(task) + prompt,
             schema=None if kind.web_searches else shape.schema(),
             tools=(*(TOOLS if tools else ()), *([RUN] if runs else [])),
             web_searches=kind.web_searches,
         )
         account = Evidence(id="", kind="document", path=ACCOUNT, text=context["description"])
-        citable = [*tests, *self._rules(batch)]
+        citable = [*tests, *self._rules(batch), *around, *quoted]
         return Briefing(
             request, shape, [*citable, account] if kind.cites_account and account.text else citable
         )
@@ -241,7 +246,7 @@ def _hear(turns: Sequence[Turn], swapped: bool, *, with_redirects: bool) -> list
             speaker=turn.key.seat if turn.key.subject == TOPIC else f"{turn.key.seat} on {turn.key.subject}",
             round=turn.key.round,
             kind=turn.answer.name(),
-            position=turn.answer.stance(verified=bool(turn.verified)),
+            position=turn.answer.stance(verified=any(not c.outside for c in turn.verified)),
             text=cap(turn.text),
             citations=turn.verified[:5],
             assumptions=tuple(cap(text, 40) for text in getattr(turn.answer, "assumptions", ())[:3]),

@@ -29,7 +29,7 @@ VARIABLES = frozenset({
     "guidance", "description", "dependencies", "evidence", "leads", "seat", "holds", "peers", "phase",
     "round", "rounds", "swapped", "debate", "redirect", "directions", "finding", "findings", "dismissals",
     "sections", "count", "docket", "agreed", "today", "elsewhere", "sandbox", "tested",
-    "attempts_left", "thread", "block_on",
+    "attempts_left", "thread", "block_on", "surroundings", "returns",
 })  # fmt: skip
 
 

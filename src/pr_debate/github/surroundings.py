@@ -1,0 +1,78 @@
+"""Reads what surrounds a pull request. Each method is one request, so a busy one costs no more calls."""
+
+from typing import Any
+
+from pydantic import AliasPath, Field
+
+from pr_debate.github.connection import PAGE_SIZE, Call, Connection
+from pr_debate.github.types import Post, Text, parse
+from pr_debate.record import Record
+
+
+class Issue(Post):
+    title: str
+    pull_request: Any = None  # GitHub also answers for a pull request's number
+
+
+class Remark(Post):
+    """A comment in the conversation, the body of a review, or a comment on a line."""
+
+    id: int
+    path: Text = ""
+    line: int | None = None  # None once the line has changed
+    original_line: int | None = None
+    in_reply_to_id: int | None = None
+    state: str = ""  # of a review
+
+
+class CheckRun(Record):
+    id: int
+    name: str
+    conclusion: str | None = None
+    html_url: Text = ""
+    title: Text = Field("", validation_alias=AliasPath("output", "title"))
+    summary: Text = Field("", validation_alias=AliasPath("output", "summary"))
+
+
+class Annotation(Record):
+    path: str
+    start_line: int
+    annotation_level: Text = ""
+    title: Text = ""
+    message: Text = ""
+
+
+class Surroundings:
+    """Lists are cut at `PAGE_SIZE`."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def issue(self, number: int) -> Issue:
+        call = Call("GET", f"/issues/{number}", f"read issue {number}", "issues: read")
+        return parse(Issue, self._connection.send(call))
+
+    def check_runs(self, commit: str) -> list[CheckRun]:
+        """The latest of each name."""
+        page = self._page(f"/commits/{commit}/check-runs", "the other checks", "checks: read")
+        return [parse(CheckRun, run) for run in page["check_runs"]]
+
+    def annotations(self, run: CheckRun) -> list[Annotation]:
+        page = self._page(f"/check-runs/{run.id}/annotations", "a check's annotations", "checks: read")
+        return [parse(Annotation, annotation) for annotation in page]
+
+    def conversation(self, number: int) -> list[Remark]:
+        return self._remarks(f"/issues/{number}/comments", "the conversation")
+
+    def reviews(self, number: int) -> list[Remark]:
+        return self._remarks(f"/pulls/{number}/reviews", "other reviews")
+
+    def line_comments(self, number: int) -> list[Remark]:
+        return self._remarks(f"/pulls/{number}/comments", "review comments")
+
+    def _remarks(self, path: str, what: str) -> list[Remark]:
+        return [parse(Remark, remark) for remark in self._page(path, what, "pull-requests: read")]
+
+    def _page(self, path: str, what: str, permission: str) -> Any:
+        call = Call("GET", path, f"read {what}", permission, query={"per_page": PAGE_SIZE})
+        return self._connection.send(call)
