@@ -14,7 +14,7 @@ jobs:
       group: debate-${{ github.event.pull_request.number || github.event.issue.number || github.run_id }}
       queue: max
     runs-on: ubuntu-latest
-    permissions: { checks: write, contents: write, pull-requests: write, statuses: write, id-token: write }
+    permissions: { checks: write, contents: write, issues: read, pull-requests: write, statuses: write, id-token: write }
     steps:
       # The container cannot use the runner's `az`, so the next step hands it a token. For a shorter way,
       # leave out both steps, and give pr-debate AZURE_CLIENT_ID and AZURE_TENANT_ID in `env`.

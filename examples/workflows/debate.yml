@@ -52,6 +52,7 @@ jobs:
     permissions:
       checks: write # the verdict
       contents: write # the report branch, and resolving threads
+      issues: read # the issues that a pull request closes
       pull-requests: write # comments and reactions
       statuses: write # the verdict, as the status to require
     steps:

@@ -14,7 +14,7 @@ jobs:
       group: debate-${{ github.event.pull_request.number || github.event.issue.number || github.run_id }}
       queue: max
     runs-on: ubuntu-latest
-    permissions: { checks: write, contents: write, pull-requests: write, statuses: write }
+    permissions: { checks: write, contents: write, issues: read, pull-requests: write, statuses: write }
     steps:
       - uses: docker://ghcr.io/owner/pr-debate:v1 # zizmor: ignore[unpinned-images] pin it by digest
         with:

@@ -14,7 +14,7 @@ jobs:
       group: debate-${{ github.event.pull_request.number || github.event.issue.number || github.run_id }}
       queue: max
     runs-on: ubuntu-latest
-    permissions: { checks: write, contents: write, pull-requests: write, statuses: write, id-token: write }
+    permissions: { checks: write, contents: write, issues: read, pull-requests: write, statuses: write, id-token: write }
     steps:
       # It warns that the workspace is empty, which does no harm.
       - uses: google-github-actions/auth@v3 # zizmor: ignore[unpinned-uses] pin it to a commit
