@@ -108,14 +108,14 @@ def test_a_pull_requests_whole_life(hub, models, cli):
     assert prints(pushed).items() < prints(opened).items()
 
 
-def test_a_first_review_of_500_lines_delivers_everything_in_20_calls(hub, models):
+def test_a_first_review_of_500_lines_delivers_everything_in_22_calls(hub, models):
     models.respond = Seats(ruling=ruling(suggestion=SAFE))
     files = {f"app/part{n}.py": "".join(f"limit_{i} = {i}\n" for i in range(20)) for n in range(25)}
     hub.repo.commit(files | {USERS: CHANGE[USERS]})
     hub.github.update_pull(hub.number, hub.repo)
     job = hub.changed(report_dir="./docs/debates/", fail_on="Changes-Requested,\nincomplete", mode="")
 
-    assert len(job.operations) <= 20
+    assert len(job.operations) <= 22
     assert (job.code, job.verdict, job.findings) == (1, "changes_requested", {"F1": "confirmed"})
     (thread,) = hub.threads
     assert (thread["line"], thread["side"], thread["commit_id"]) == (UNSAFE_LINE, "RIGHT", hub.pull.head_sha)

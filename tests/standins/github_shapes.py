@@ -130,7 +130,8 @@ def pull_request(server, pull):
     relations = "comments commits statuses html issue review_comments review_comment self"
     return shape | {
         **_links(shape["url"], "commits issue review_comment review_comments statuses"),
-        **_each("additions changed_files commits deletions review_comments", 0),
+        **_each("additions changed_files commits deletions", 0),
+        "review_comments": len(pull.review_comments),
         **_each("auto_merge merge_commit_sha mergeable merged_by rebaseable", None),
         **_each("maintainer_can_modify merged", False),
         **_each("requested_reviewers requested_teams", ()),

@@ -74,6 +74,8 @@ class PullRequest(Post):
     base_sha: str = _at("base", "sha")  # can lag behind the tip of `base_ref`
     base_ref: str = _at("base", "ref")
     repository: RepositoryInfo = _at("base", "repo")
+    comments: int | None = None  # how many there are; some events leave these two out
+    review_comments: int | None = None
 
     @property
     def fork(self) -> bool:

@@ -79,7 +79,12 @@ class _Reader:
     def comments(self) -> Iterator[Report]:
         """People before bots, and comments on lines before the rest, since the first get the room."""
         remarks: list[Remark] = []
-        for read in (self._api.line_comments, self._api.conversation, self._api.reviews):
+        counts = {
+            self._api.line_comments: self._pull.review_comments,
+            self._api.conversation: self._pull.comments,
+            self._api.reviews: None,  # GitHub gives no count
+        }
+        for read in (read for read, count in counts.items() if count != 0):
             with self._optional():
                 page = read(self._pull.number)
                 remarks += page
