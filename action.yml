@@ -38,6 +38,10 @@ inputs:
     description: Set to `true` to open an issue with the result. Needs `issues` write permission.
   publish-security-findings:
     description: Set to `true` to let a public repository's audit show and commit its security findings.
+  stats:
+    description: Set to `true` to write what came of the stored reviews to the job summary. Calls no model.
+  since:
+    description: With `stats`, only pull requests debated since a date, such as `2027-01-31`, or `30d` for 30 days ago.
 
   # Settings. None has a default here, since that would override .debate/config.toml.
   mode:

@@ -7,7 +7,7 @@ import yaml
 
 from pr_debate.action.pull import gate
 from pr_debate.action.triggers import Audit
-from pr_debate.action.workflow import AUDIT_INPUTS, MODEL_INPUTS, OWN_INPUTS
+from pr_debate.action.workflow import AUDIT_INPUTS, MODEL_INPUTS, OWN_INPUTS, STATS_INPUTS
 from pr_debate.settings import Settings, key_name
 
 ROOT = Path(__file__).parents[2]
@@ -28,7 +28,7 @@ def test_every_setting_but_the_tables_is_an_input_with_no_default():
     }
     inputs = ACTION["inputs"]
     assert {name: inputs[name] for name in inputs.keys() & fields.keys()} == expected
-    assert inputs.keys() - fields.keys() == {*OWN_INPUTS, *MODEL_INPUTS, *AUDIT_INPUTS}
+    assert inputs.keys() - fields.keys() == {*OWN_INPUTS, *MODEL_INPUTS, *AUDIT_INPUTS, *STATS_INPUTS}
     assert set(map(key_name, Audit.model_fields)) == set(AUDIT_INPUTS)
 
 
@@ -54,7 +54,7 @@ def test_an_example_has_no_checkout_and_no_job_that_could_pass_for_the_gate(path
 
 @pytest.mark.parametrize(
     "path",
-    [OWN, *(p for p in EXAMPLES if p.stem not in ("audit", "organisation"))],
+    [OWN, *(p for p in EXAMPLES if p.stem not in ("audit", "organisation", "stats"))],
     ids=lambda path: path.name,
 )
 def test_a_workflow_that_gates_serves_a_merge_queue_writes_the_status_and_drops_no_run(path):

@@ -175,15 +175,13 @@ def test_a_run_fetches_only_the_reports_that_it_needs_and_a_dismissal_adds_no_do
     hub.changed()
     before = set(hub.reports)
     job = hub.say("/debate dismiss F1 Names come from our own directory")
-    (added,) = hub.reports.keys() - before
-    assert (added.startswith(f"{REPORTS}/dismissed/"), job.outputs["report-url"] in hub.summary) == (
-        True,
-        True,
-    )
+    added = hub.reports.keys() - before
+    assert {path.rpartition("/")[0] for path in added} == {f"{REPORTS}/dismissed"}
+    assert job.outputs["report-url"] in hub.summary
     assert "/tree/" in job.outputs["report-url"]
 
     # The branch as an earlier release left it, with no index, after many more pull requests.
-    files = {path: text for path, text in hub.reports.items() if path != added}
+    files = {path: text for path, text in hub.reports.items() if path not in added}
     for n in range(100, 120):
         files[f"{REPORTS}/pr-{n}/20260101-000000_debate/transcript.md"] = noise(n, 200_000)
         files[f"{REPORTS}/pr-{n}/ledger.json"] = json.dumps({"version": 1, "purpose": noise(-n, 20_000)})

@@ -5,11 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 
 from pr_debate import redact
-from pr_debate.action import audit, queue
+from pr_debate.action import audit, queue, stats
 from pr_debate.action.pull.work import run_on_pull
 from pr_debate.action.results import WorkResult, skipped
 from pr_debate.action.session import Session, Signals, failed
-from pr_debate.action.triggers import Audit, Changed, Commented, Dispatched, Queued, Replied, Skip, from_event
+from pr_debate.action.triggers import (
+    Audit,
+    Changed,
+    Commented,
+    Dispatched,
+    Queued,
+    Replied,
+    Skip,
+    Stats,
+    from_event,
+)
 from pr_debate.action.workflow import SARIF_NAME, Workflow
 from pr_debate.errors import DebateError
 from pr_debate.report.result import as_json
@@ -40,9 +50,14 @@ def main(environ: Mapping[str, str]) -> int:
     return next((work.code for work in results if work.code), 0)
 
 
-def _work(session: Session, trigger: Changed | Commented | Replied | Queued | Audit) -> Iterator[WorkResult]:
+def _work(
+    session: Session, trigger: Changed | Commented | Replied | Queued | Audit | Stats
+) -> Iterator[WorkResult]:
     if isinstance(trigger, Queued):
         yield queue.run(session, trigger)
+        return
+    if isinstance(trigger, Stats):
+        yield stats.run(session, trigger)
         return
     if not isinstance(trigger, Audit):
         yield from run_on_pull(session, trigger)

@@ -14,9 +14,10 @@ from pr_debate.action.session import Session
 from pr_debate.change.types import Change
 from pr_debate.debate.engine.events import Started
 from pr_debate.debate.engine.log import LOG_NAME, Log
-from pr_debate.errors import UsageError
+from pr_debate.errors import DebateError, UsageError
 from pr_debate.github.connection import GitHubError
 from pr_debate.github.types import PullRequest
+from pr_debate.review import costs
 from pr_debate.review.archive import Archive, folder_of, ledger_files
 from pr_debate.review.ledger import Ledger, Stored
 from pr_debate.review.runner import Result
@@ -139,6 +140,22 @@ class Reports:
         except GitHubError:  # a lasting fault is reported when the report is saved
             return False
         return True
+
+    def with_costs(self, ledger: Ledger, result: Result, earlier: Ledger | None) -> Ledger:
+        """Adds what the pull request has cost. A debate that goes on replaces its own entry."""
+        state, own = result.outcome.state, dict(earlier.costs if earlier else {})
+        spent = {result.directory.name: state.spent} | {
+            name: link.usage for name, link in state.links.items()
+        }
+        # A dismissal stores no log, so a later debate may take its name.
+        own |= {name: costs.Cost.of(usage) for name, usage in spent.items() if usage.calls or state.turns}
+        if earlier and not earlier.total and not self.archive:
+            own["unrecorded"] = costs.UNKNOWN
+        try:
+            others = costs.of_logs(self.archive.logs(self.folder, but=own)) if self.archive else {}
+        except DebateError:  # a failed fetch must not lose the result
+            others = {"unread": costs.UNKNOWN}
+        return ledger.model_copy(update={"costs": own, "total": costs.total((others | own).values())})
 
     def save_ledger(self, ledger: Ledger, why: str) -> list[str]:
         """Commits a ledger alone, for `why`, such as "a dismissal". Returns what a reader must be told."""

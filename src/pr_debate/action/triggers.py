@@ -9,7 +9,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from pr_debate.action import markers
 from pr_debate.action.commands import is_command
-from pr_debate.action.workflow import AUDIT_INPUTS, SOURCE
+from pr_debate.action.workflow import AUDIT_INPUTS, SOURCE, STATS_INPUTS
+from pr_debate.errors import UsageError
 from pr_debate.github.types import Comment, PullRequest
 from pr_debate.record import Record
 from pr_debate.settings import Table, Words, validate
@@ -99,7 +100,14 @@ class Audit(Table):
         return self
 
 
-Trigger = Skip | Changed | Commented | Replied | Queued | Audit
+class Stats(Table):
+    """A manual or scheduled run that reports on the stored reviews."""
+
+    stats: bool = False
+    since: str | None = None
+
+
+Trigger = Skip | Changed | Commented | Replied | Queued | Audit | Stats
 
 
 def from_event(name: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) -> Trigger:
@@ -110,10 +118,21 @@ def from_event(name: str, payload: Mapping[str, Any], inputs: Mapping[str, str])
     if name == "pull_request_review_comment":
         return _on_reply(payload)
     if name in ("workflow_dispatch", "schedule") or inputs.keys() & _SUBJECTS:
-        return validate(Audit, {key: text for key, text in inputs.items() if key in AUDIT_INPUTS}, SOURCE)
+        return _on_request(inputs)
     if name == "merge_group" and payload.get("action") == "checks_requested":
         return validate(Queued, payload.get("merge_group") or {}, "The event's merge group")
     return Skip(f"The event `{name}` calls for no debate.")
+
+
+def _on_request(inputs: Mapping[str, str]) -> Audit | Stats:
+    asked = validate(Stats, {key: text for key, text in inputs.items() if key in STATS_INPUTS}, SOURCE)
+    if asked.stats and inputs.keys() & _SUBJECTS:
+        raise UsageError("`stats` debates nothing. Drop it, or drop `pr`, `range`, `paths` and `topic`.")
+    if asked.stats:
+        return asked
+    if asked.since:
+        raise UsageError("`since` goes with `stats: true`. To audit recent commits, give `range`.")
+    return validate(Audit, {key: text for key, text in inputs.items() if key in AUDIT_INPUTS}, SOURCE)
 
 
 def _on_pull_request(payload: Mapping[str, Any]) -> Trigger:

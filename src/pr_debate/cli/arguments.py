@@ -83,6 +83,13 @@ def parser() -> ArgumentParser:
     findings = command("findings", "findings:findings", summary, _json)
     findings.add_argument("--pr", type=_named, metavar="URL", required=True, help="the pull request")
 
+    summary = "Show what came of the Action's reviews, and what they cost. Calls no model."
+    stats = command("stats", "stats:stats", summary, _json, _repo)
+    since = "only pull requests debated since then: 2027-01-31, or 30d for 30 days ago"
+    stats.add_argument("--since", type=_named, metavar="DATE", help=since)
+    _setting(stats, "--report-branch", metavar="BRANCH", help="where reports are (default: debate-reports)")
+    _setting(stats, "--report-dir", metavar="DIR", help="their folder there (default: .debate/reports)")
+
     command("formats", "project:formats", "List the formats, a team's own included.", _json, _repo)
     init = command("init", "project:init", "Write a workflow and a settings file.", _repo)
     init.add_argument("--action", metavar="OWNER/REPO@REF", help="where the workflow finds the Action")

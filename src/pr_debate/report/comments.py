@@ -69,12 +69,14 @@ def summary(
     limit: int,
     waiver: sanitize.Safe | None = None,
     set_aside: Collection[str] = (),
+    total: str = "",
 ) -> str:
     """A review. Findings in `unplaced` have no inline comment, and `notices` are problems in publishing.
 
     `waiver` says why it does not hold the merge. A person has resolved the threads of those `set_aside`.
+    `total` is what the whole pull request has cost.
     """
-    return _fitted("comment-review", outcome, report_url, unplaced, notices, limit, waiver, set_aside)
+    return _fitted("comment-review", outcome, report_url, unplaced, notices, limit, waiver, set_aside, total)
 
 
 def answer(outcome: Outcome, *, report_url: str | None, notices: Sequence[str] = (), limit: int) -> str:
@@ -92,6 +94,7 @@ def _fitted(
     limit: int,
     waiver: sanitize.Safe | None = None,
     set_aside: Collection[str] = (),
+    total: str = "",
 ) -> str:
     """Renders less and less until it fits, so markup is never cut."""
 
@@ -101,7 +104,7 @@ def _fitted(
 
     state = outcome.state
     values = {"outcome": outcome, "state": state, "unplaced": unplaced, "notices": notices, "beside": beside}
-    values |= {"waiver": waiver, "set_aside": set_aside}
+    values |= {"waiver": waiver, "set_aside": set_aside, "total": total}
     for room in _rooms():
         text = page(
             name, **values, sorted=_sort(outcome), report_url=report_url, room=room, shortened=room != _Room()

@@ -149,6 +149,12 @@ def dollars(amount: float) -> str:
     return "under 0.01 USD" if 0 < amount < 0.005 else f"{amount:.2f} USD"
 
 
+def amount(usd: float, *, known: bool) -> str:
+    if known:
+        return dollars(usd)
+    return f"unknown (at least {dollars(usd)})" if usd >= 0.005 else "unknown"
+
+
 def cost(usage: Usage) -> str:
     unpriced = f"{usage.unpriced_tokens:,} tokens of no known price"
     if not usage.unpriced_tokens:

@@ -1,10 +1,10 @@
 """What one review of a pull request hands to the next, so that rulings stay put."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from posixpath import basename
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from pr_debate.change.types import Change
 from pr_debate.debate.engine.state import State
@@ -15,7 +15,8 @@ from pr_debate.discovery.citations import holds
 from pr_debate.discovery.types import Citation
 from pr_debate.errors import UsageError
 from pr_debate.record import Record
-from pr_debate.settings import Verdict
+from pr_debate.review.costs import Cost
+from pr_debate.settings import Severity, Verdict
 
 VERSION = 1
 _LINE_CHARS = 200  # comparing lines takes the square of their length
@@ -38,6 +39,10 @@ class Stored(Record):
 
     commit: str
     directory: str
+
+    @property
+    def name(self) -> str:
+        return basename(self.directory)
 
 
 class Override(Record):
@@ -70,6 +75,9 @@ class Ledger(Record):
     resumable: bool = True  # False if that debate began with the gaps, so it cannot close them
     earlier_log: Stored | None = None  # after a dismissal, which stores no log: that of the last debate
     overrides: tuple[Override, ...] = ()  # all that the pull request has had, oldest first
+    blockers: tuple[str, ...] | None = None  # the ids of all that ever held the merge; None in older ledgers
+    costs: dict[str, Cost] = Field(default_factory=dict)  # of its reviews and appeals, by directory
+    total: Cost | None = None  # with the other debates that were stored by then; None in older ledgers
 
     @property
     def report(self) -> Stored | None:
@@ -94,6 +102,11 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         )
         own = Standing(id="Q0", question=state.question, expect=expect, answer=answer, reasoning=reasoning)
         standing = (own, *standing)
+    bar = state.settings.block_on
+    blockers = set(blockers_among(outcome.findings, standing, bar))
+    if earlier:
+        before = earlier.blockers
+        blockers.update(blockers_among(earlier.findings, earlier.standing, bar) if before is None else before)
     return Ledger(
         serial=earlier.serial + 1 if earlier else 1,
         of=of,
@@ -108,9 +121,20 @@ def ledger_of(outcome: Outcome, of: Reviewed, earlier: Ledger | None) -> Ledger:
         unread=tuple(file.path for file in outcome.skipped if file.gap),
         small=state.small,
         overrides=earlier.overrides if earlier else (),
+        blockers=tuple(sorted(blockers)),
         waiting=outcome.wait is not None,
         resumable=outcome.wait is not None
         or not (state.started.carried.gaps or state.started.discovery.gaps),
+    )
+
+
+def blockers_among(
+    findings: Iterable[Finding], standing: Iterable[Standing], bar: Severity
+) -> tuple[str, ...]:
+    """The ids of those that hold the merge, or did until they were settled."""
+    return (
+        *(finding.id for finding in findings if finding.was_upheld and finding.reaches(bar)),
+        *(question.id for question in standing if question.answer not in (None, question.expect)),
     )
 
 
@@ -131,14 +155,14 @@ def _resting_on_fix(finding: Finding, state: State) -> Finding:
     return transitions.resting_on(finding, (c for turn in state.about(finding.id) for c in turn.verified))
 
 
+class _Versioned(Record):
+    version: int
+
+
 def read_ledger(data: bytes) -> Ledger | None:
     """None if it is damaged, which counts as lost. A newer one is refused, so that it is not overwritten."""
-
-    class Versioned(Record):
-        version: int
-
     try:
-        if (version := Versioned.model_validate_json(data).version) > VERSION:
+        if (version := _Versioned.model_validate_json(data).version) > VERSION:
             raise UsageError(
                 f"The stored state has format version {version}, and this pr-debate reads up to {VERSION}. "
                 "Upgrade it."

@@ -15,7 +15,7 @@ from pr_debate.debate.outcome import Outcome
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.github.connection import Forbidden, GitHubError
 from pr_debate.github.types import Check, PullRequest
-from pr_debate.report import comments
+from pr_debate.report import comments, wording
 from pr_debate.report.sanitize import link
 from pr_debate.review.ledger import Ledger, Override
 from pr_debate.review.runner import Result
@@ -32,6 +32,10 @@ def going_on(outcome: Outcome, *, stored: bool) -> list[str]:
     resumable = outcome.state.failures or outcome.status == "in progress"
     hint = "Comment `/debate continue` to go on from here; no finished turn is repeated."
     return [hint] if stored and outcome.gaps and resumable else []
+
+
+def _total(ledger: Ledger) -> str:
+    return wording.amount(ledger.total.usd, known=ledger.total.known) if ledger.total else ""
 
 
 class Publisher:
@@ -130,6 +134,7 @@ class Publisher:
             report_url=url,
             limit=self._posts.summary_chars,
             waiver=waiver.notice if waiver else None,
+            total=_total(ledger),
         )
         code, warnings = self._write_check(result.outcome, text, url, override)
         return debated(result, text, code, url, warnings)
@@ -157,6 +162,7 @@ class Publisher:
                 limit=limit,
                 waiver=waiver.notice if waiver else None,
                 set_aside=placed.set_aside,
+                total=_total(ledger),
             )
 
         code, check_trouble = self._write_check(outcome, text(), url, override)

@@ -203,7 +203,7 @@ class Reviews:
         number = max(job.carried.next_number, self.next_number)
         job = replace(job, carried=job.carried.model_copy(update={"next_number": number}))
         if archive := self._reports.archive:
-            precedents = archive.dismissed_elsewhere(self._reports.folder, {f.path for f in job.change.files})
+            precedents = archive.dismissed_elsewhere(self._reports.folder, job.change.files)
             job = replace(job, carried=job.carried.model_copy(update={"precedents": precedents}))
         started = self._session.runner.plan(job)
         prepared = self._reports.prepare(started)
@@ -221,6 +221,7 @@ class Reviews:
 
     def _deliver(self, result: Result, *, heard: bool = True) -> WorkResult:
         ledger = ledger_of(result.outcome, self._now, self.ledger)
+        ledger = self._reports.with_costs(ledger, result, self.ledger)
         work, self.ledger = self._publisher.deliver(result, ledger, self.ledger, heard=heard)
         if self._full_reading:
             self._full_reading = work

@@ -71,6 +71,11 @@ class Finding(Record):
         return self.status in ("confirmed", "disputed")
 
     @property
+    def was_upheld(self) -> bool:
+        """Whether it is open, or was until a fix, a dismissal or an appeal."""
+        return self.status != "unheard" and (self.status != "rejected" or self.appeal is not None)
+
+    @property
     def number(self) -> int:
         return int(self.id[1:])
 

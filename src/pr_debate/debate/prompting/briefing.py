@@ -12,6 +12,7 @@ from pr_debate.change.types import Change
 from pr_debate.debate.fencing import cap
 from pr_debate.debate.findings import hearing
 from pr_debate.debate.findings.finding import Finding
+from pr_debate.debate.findings.precedents import bearing_on
 from pr_debate.debate.phases.base import ACCOUNT, TOPIC
 from pr_debate.debate.prompting import exhibits, proofs, surroundings, templates
 from pr_debate.debate.prompting.profiles import Profile, profile_of
@@ -161,6 +162,7 @@ class Prompter:
             and informed
             and (task.phase.kind.cites_account or not docket)
         )
+        known = (*started.carried.precedents, *state.findings.values()) if seat.duty == "judge" else ()
         part = state.parts.get(task.key.subject)
         rules = "\n\n".join(f"{rule.text}\n(from {rule.path})" for rule in self._rules(batch))
         redirects = [t for t in task.seen if t.type == "redirect" and t.key.round == task.key.round]
@@ -203,11 +205,7 @@ class Prompter:
             "findings": self._beside(batch) if docket else task.findings,
             "elsewhere": sorted(self._changed() - set(part.paths)) if part else (),
             "today": started.ts[:10],
-            "dismissals": [
-                other
-                for other in (*started.carried.precedents, *state.findings.values())
-                if other.dismissal and seat.duty == "judge" and other.place.path in paths
-            ],
+            "dismissals": bearing_on([case.finding for case in docket], paths, known),
             "sections": task.phase.sections,
         }
 

@@ -1,0 +1,74 @@
+"""Prints what came of the stored reviews. No model is called, and nothing is fetched."""
+
+from argparse import Namespace
+
+from rich import box
+from rich.table import Column, Table
+from rich.text import Text
+
+from pr_debate.change.git.repository import Repository
+from pr_debate.cli.output import Screen, print_json
+from pr_debate.cli.subject import request_of
+from pr_debate.errors import UsageError
+from pr_debate.report import sanitize
+from pr_debate.report.figures import COLUMNS, Figures
+from pr_debate.review.archive import Archive
+from pr_debate.review.statistics import measure, parse_since
+from pr_debate.settings import Settings
+
+
+def stats(args: Namespace) -> int:
+    since = parse_since(args.since) if args.since else None
+    request = request_of(args)
+    with request.repository() as repo:
+        if not repo:
+            raise UsageError("The reports are on a branch. Run this in a clone, or name one with --repo.")
+        settings = request.team(repo).settings
+        figures = measure(_archive(repo, settings), settings, since)
+    if args.json:
+        print_json(figures.model_dump(mode="json"))
+    else:
+        _show(figures, Screen(highlight=False))
+    return 0
+
+
+def _archive(repo: Repository, settings: Settings) -> Archive | None:
+    """The Action writes to the remote's branch, so a local one may lag."""
+    branch = settings.report_branch
+    tracking = f"refs/remotes/origin/{branch}"
+    commit = repo.lookup(tracking) or repo.lookup(f"refs/heads/{branch}") or repo.lookup(branch)
+    if not commit and settings.commit_to == "branch":
+        raise UsageError(
+            f"This clone has no branch `{branch}`. Run `git fetch origin {branch}:{tracking}`, "
+            "or name another with --report-branch."
+        )
+    return Archive(repo, commit) if commit else None
+
+
+def _show(figures: Figures, screen: Screen) -> None:
+    screen.print(Text(figures.headline, "bold"), Text(figures.scope, "dim"), sep="\n")
+    if figures.warning:
+        screen.print(Text(figures.warning, "yellow"))
+    facts = Table.grid(Column(style="dim"), Column(), padding=(0, 2))
+    for name, value in figures.facts.items():
+        facts.add_row(name, value)
+    screen.line()
+    screen.print(facts)
+    if figures.groups:
+        screen.line()
+        screen.print(_table(figures))
+    for heading, lines in figures.lists.items():
+        screen.print(Text(f"\n{heading}", "bold"))
+        for line in lines:
+            screen.print(Text(f"  {sanitize.console(' '.join(line.split()))}"), soft_wrap=True)
+
+
+def _table(figures: Figures) -> Table:
+    numbers = (Column(name, justify="right") for name in COLUMNS[1:])
+    table = Table(COLUMNS[0], *numbers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading, rows in figures.groups.items():
+        if heading:
+            table.add_row(heading, style="dim")
+        for name, fates in rows.items():
+            table.add_row(f"  {name}" if heading else name, *fates.cells)
+    return table

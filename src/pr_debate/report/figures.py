@@ -1,0 +1,169 @@
+"""What `stats` reports, which is also its JSON, and the words that its table and its page share."""
+
+from datetime import date
+from typing import Literal, get_args
+
+from pr_debate.record import Record
+from pr_debate.report import sanitize, wording
+from pr_debate.report.pages import page
+
+Fate = Literal["fixed", "dismissed", "overturned", "open"]
+COLUMNS = ("Findings", "Fixed", "Dismissed", "Overturned", "Open", "Share fixed")
+_LISTED = 10  # overrides; the JSON has the rest
+_CHARS = 200
+
+
+class Fates(Record):
+    """What became of some findings."""
+
+    fixed: int = 0
+    dismissed: int = 0
+    overturned: int = 0
+    open: int = 0
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {fate: getattr(self, fate) for fate in get_args(Fate)}
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def share(self) -> float | None:
+        return self.fixed / self.total if self.total else None
+
+    @property
+    def cells(self) -> list[str]:
+        return [*(f"{number:,}" for number in self.counts.values()), _percent(self.share)]
+
+
+class PullCost(Record):
+    pr: int
+    usd: float | None
+
+
+class Spending(Record):
+    """None is unknown."""
+
+    total_usd: float | None
+    at_least_usd: float
+    per_pull_request_usd: float | None
+    per_fixed_finding_usd: float | None
+    pull_requests: tuple[PullCost, ...]
+
+
+class Waived(Record):
+    pr: int
+    by: str
+    reason: str
+    verdict: str
+    at: str
+
+
+class Reason(Record):
+    reason: str
+    count: int
+
+
+class Unreadable(Record):
+    path: str
+    problem: str
+
+
+class Figures(Record):
+    since: date | None
+    commit: str  # of the report branch
+    blocking_fixed_share: float | None
+    reviewed: int
+    blocked: int
+    blocking: Fates
+    findings: Fates
+    by_severity: dict[str, Fates]
+    by_kind: dict[str, Fates]
+    by_proof: dict[str, Fates]
+    cost: Spending
+    overrides: tuple[Waived, ...]
+    dismissal_reasons: tuple[Reason, ...]
+    unreadable: tuple[Unreadable, ...]
+
+    @property
+    def headline(self) -> str:
+        if not self.blocking.total:
+            return "No finding has blocked a merge."
+        share, found = _percent(self.blocking.share), self.blocking
+        return f"Authors fixed {share} of blocking findings ({found.fixed:,} of {found.total:,})."
+
+    @property
+    def scope(self) -> str:
+        period = f"Pull requests debated since {self.since}" if self.since else "All pull requests"
+        return f"{period}, from the reports at {self.commit[:7]}."
+
+    @property
+    def warning(self) -> str:
+        if not self.unreadable:
+            return ""
+        return (
+            f"{wording.count(len(self.unreadable), 'file')} could not be read, so these figures are partial."
+        )
+
+    @property
+    def facts(self) -> dict[str, str]:
+        cost = self.cost
+        unknown = sum(pull.usd is None for pull in cost.pull_requests)
+        known = len(cost.pull_requests) - unknown
+        basis = f" (from the {wording.count(known, 'pull request')} of known cost)" if unknown else ""
+
+        def average(usd: float | None, over: int) -> str:
+            if not over:
+                return "-"
+            return "unknown" if usd is None else wording.dollars(usd) + basis
+
+        return {
+            "Pull requests reviewed": f"{self.reviewed:,}",
+            "Blocked at some point": f"{self.blocked:,}",
+            "Overrides": f"{len(self.overrides):,}",
+            "Cost": wording.amount(cost.at_least_usd, known=not unknown),
+            "Cost per pull request": average(cost.per_pull_request_usd, len(cost.pull_requests)),
+            "Cost per fixed finding": average(cost.per_fixed_finding_usd, self.findings.fixed),
+        }
+
+    @property
+    def groups(self) -> dict[str, dict[str, Fates]]:
+        """The table's rows, under their headings."""
+        if not self.findings.total:
+            return {}
+        return {
+            "": {"Blocking": self.blocking, "All": self.findings},
+            "By severity": self.by_severity,
+            "By kind": self.by_kind,
+            "By proof": {name.replace("_", " "): fates for name, fates in self.by_proof.items()},
+        }
+
+    @property
+    def lists(self) -> dict[str, list[str]]:
+        """They hold text from outside."""
+        latest = sorted(self.overrides, key=lambda override: override.at, reverse=True)[:_LISTED]
+        lists = {
+            "Commonest reasons for dismissal": [
+                f"{wording.count(each.count, 'finding')}: {sanitize.clip(each.reason, _CHARS)}"
+                for each in self.dismissal_reasons
+            ],
+            "Latest overrides": [
+                f"{o.at[:10]}, pull request {o.pr}: {o.by} overrode `{o.verdict}`: "
+                + sanitize.clip(o.reason, _CHARS)
+                for o in latest
+            ],
+            "Could not be read": [f"`{each.path}`: {each.problem}" for each in self.unreadable],
+        }
+        return {heading: lines for heading, lines in lists.items() if lines}
+
+    def page(self) -> str:
+        return page("statistics", figures=self, columns=COLUMNS)
+
+
+def _percent(share: float | None) -> str:
+    """Only none and all are 0% and 100%."""
+    if share is None:
+        return "-"
+    return f"{share if share in (0, 1) else min(max(share, 0.01), 0.99):.0%}"

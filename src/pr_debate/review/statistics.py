@@ -1,0 +1,209 @@
+"""Whether the reviews are worth their cost, from the stored reports alone. No model is called."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from typing import get_args
+
+from pr_debate.debate.engine.log import LOG_NAME
+from pr_debate.debate.findings.finding import Finding, Kind
+from pr_debate.errors import UsageError
+from pr_debate.report.figures import Fate, Fates, Figures, PullCost, Reason, Spending, Unreadable, Waived
+from pr_debate.review import costs
+from pr_debate.review.archive import LEDGER_NAME, Archive, folder_of
+from pr_debate.review.costs import Cost
+from pr_debate.review.ledger import Ledger, blockers_among, read_ledger
+from pr_debate.sandbox.experiment import Outcome
+from pr_debate.settings import Settings, Severity
+
+_REASONS = 5
+
+
+@dataclass(frozen=True)
+class _Pull:
+    number: int
+    ledger: Ledger | None  # None if it had only questions, or no review that ended
+    blockers: frozenset[str]
+    cost: Cost
+
+
+def parse_since(text: str) -> date:
+    """A date, or a number of days ago."""
+    with suppress(ValueError):
+        if days := re.fullmatch(r"(\d{1,5}) ?d(?:ays?)?", text.strip(), re.IGNORECASE):
+            return datetime.now(UTC).date() - timedelta(days=int(days[1]))
+        return date.fromisoformat(text.strip())
+    raise UsageError(f"`since`: {text!r} is no date. Give one such as 2027-01-31, or days ago, such as 30d.")
+
+
+def measure(archive: Archive | None, settings: Settings, since: date | None) -> Figures:
+    """A pull request counts whole if its latest debate began on or after `since`."""
+    folders = archive.pulls(settings.report_dir) if archive else {}
+    if not (archive and folders):
+        raise UsageError(_nothing_stored(settings))
+    first = f"{since or date.min:%Y%m%d}".zfill(8)
+    recent = {number: debates for number, debates in folders.items() if max(debates, default=first) >= first}
+    reader = _Reader(archive, settings)
+    pulls = reader.read(recent)
+    if since:  # with no debate, only an override dates a pull request
+        pulls = [pull for pull in pulls if recent[pull.number] or _overridden_since(pull, since)]
+    return _figures(pulls, since, archive.commit, reader.unreadable)
+
+
+def _nothing_stored(settings: Settings) -> str:
+    if settings.commit_to != "branch":
+        return f"`commit-to` is `{settings.commit_to}`, so no ledgers are kept. Set it to `branch`."
+    return (
+        f"No pull request has a report in `{settings.report_dir}` on the branch `{settings.report_branch}`. "
+        "Let the Action review one first, or check `report-dir` and `report-branch`."
+    )
+
+
+def _overridden_since(pull: _Pull, since: date) -> bool:
+    return bool(pull.ledger and any(override.at >= since.isoformat() for override in pull.ledger.overrides))
+
+
+class _Reader:
+    """Fetches twice in all: the ledgers, and then the logs whose cost they lack."""
+
+    def __init__(self, archive: Archive, settings: Settings) -> None:
+        self._archive, self._settings = archive, settings
+        self.unreadable: list[Unreadable] = []
+
+    def read(self, debates: dict[int, list[str]]) -> list[_Pull]:
+        ledgers = self._ledgers(debates)
+        logs = {
+            number: {
+                name: self._path(number, name, LOG_NAME)
+                for name in debates[number]
+                if not (ledger and name in ledger.costs)
+            }
+            for number, ledger in ledgers.items()
+        }
+        self._archive.prefetch(path for paths in logs.values() for path in paths.values())
+        return [self._pull(number, ledger, logs[number]) for number, ledger in ledgers.items()]
+
+    def _path(self, number: int, *names: str) -> str:
+        return "/".join((folder_of(self._settings.report_dir, number), *names))
+
+    def _ledgers(self, numbers: Iterable[int]) -> dict[int, Ledger | None]:
+        """Without the pull requests whose ledger is there but cannot be read."""
+        paths = {number: self._path(number, LEDGER_NAME) for number in sorted(numbers)}
+        self._archive.prefetch(paths.values())
+        ledgers: dict[int, Ledger | None] = {}
+        for number, path in paths.items():
+            try:
+                ledgers[number] = self._ledger(path) if path in self._archive.files.entries else None
+            except UsageError as error:
+                problem = f"{error} Its pull request is left out."
+                self.unreadable.append(Unreadable(path=path, problem=problem))
+        return ledgers
+
+    def _ledger(self, path: str) -> Ledger:
+        if not (ledger := read_ledger(self._archive.files.read(path) or b"")):
+            raise UsageError("It is damaged.")
+        return ledger
+
+    def _pull(self, number: int, ledger: Ledger | None, logs: dict[str, str]) -> _Pull:
+        spent, block_on = dict(ledger.costs if ledger else {}), self._settings.block_on
+        for name, path in logs.items():
+            try:
+                log = costs.skim(self._archive.files.read(path))
+                spent[name], block_on = log.cost, log.block_on
+            except UsageError as error:
+                spent[name] = costs.UNKNOWN
+                self.unreadable.append(Unreadable(path=path, problem=f"{error} Its cost is unknown."))
+        if not ledger:
+            return _Pull(number, None, frozenset(), costs.total(spent.values()))
+        blockers = ledger.blockers
+        if blockers is None:
+            blockers = blockers_among(ledger.findings, ledger.standing, block_on)
+        deleted = ledger.report and ledger.report.name not in spent and not ledger.total
+        cost = costs.total([*spent.values(), *([costs.UNKNOWN] if deleted else [])])
+        if ledger.total and ledger.total.usd > cost.usd:  # logs that it counted have been deleted
+            cost = costs.total([ledger.total, Cost(known=cost.known)])
+        return _Pull(number, ledger, frozenset(blockers), cost)
+
+
+def _figures(pulls: Sequence[_Pull], since: date | None, commit: str, lost: list[Unreadable]) -> Figures:
+    reviewed = [(pull, pull.ledger) for pull in pulls if pull.ledger]
+    shown = [(pull, f) for pull, ledger in reviewed for f in ledger.findings if _was_shown(pull, f)]
+    findings = [finding for _, finding in shown]
+    blocking = _fates(finding for pull, finding in shown if finding.id in pull.blockers)
+    every = _fates(findings)
+    return Figures(
+        since=since,
+        commit=commit,
+        blocking_fixed_share=blocking.share,
+        reviewed=len(reviewed),
+        blocked=sum(bool(pull.blockers) for pull in pulls),
+        blocking=blocking,
+        findings=every,
+        by_severity=_grouped(findings, get_args(Severity), lambda f: f.severity),
+        by_kind=_grouped(findings, (*get_args(Kind), "unknown"), lambda f: f.kind or "unknown"),
+        by_proof=_grouped(
+            findings, (*get_args(Outcome), "untested"), lambda f: f.proof.outcome if f.proof else "untested"
+        ),
+        cost=_spending(pulls),
+        overrides=tuple(
+            Waived(pr=pull.number, by=o.by, reason=o.reason, verdict=o.verdict, at=o.at)
+            for pull, ledger in reviewed
+            for o in ledger.overrides
+        ),
+        dismissal_reasons=_reasons(findings),
+        unreadable=tuple(lost),
+    )
+
+
+def _was_shown(pull: _Pull, finding: Finding) -> bool:
+    """One that blocked and fell in a later hearing still cost its author's time."""
+    return finding.was_upheld or finding.id in pull.blockers
+
+
+def _fate(finding: Finding) -> Fate:
+    fates: dict[str, Fate] = {"fixed": "fixed", "dismissed": "dismissed", "rejected": "overturned"}
+    return fates.get(finding.status, "open")
+
+
+def _fates(findings: Iterable[Finding]) -> Fates:
+    return Fates.model_validate(Counter(map(_fate, findings)))
+
+
+def _grouped(
+    findings: Sequence[Finding], order: Sequence[str], group_of: Callable[[Finding], str]
+) -> dict[str, Fates]:
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[group_of(finding)].append(finding)
+    return {name: _fates(groups[name]) for name in order if name in groups}
+
+
+def _spending(pulls: Sequence[_Pull]) -> Spending:
+    """The averages are over the pull requests whose cost is known, so that an unknown one is never zero."""
+    priced = [pull for pull in pulls if pull.cost.known]
+    usd = sum(pull.cost.usd for pull in priced)
+    fixed = sum(f.status == "fixed" for pull in priced if pull.ledger for f in pull.ledger.findings)
+    return Spending(
+        total_usd=round(usd, 4) if len(priced) == len(pulls) else None,
+        at_least_usd=round(sum(pull.cost.usd for pull in pulls), 4),
+        per_pull_request_usd=round(usd / len(priced), 4) if priced else None,
+        per_fixed_finding_usd=round(usd / fixed, 4) if fixed else None,
+        pull_requests=tuple(
+            PullCost(pr=pull.number, usd=round(pull.cost.usd, 4) if pull.cost.known else None)
+            for pull in pulls
+        ),
+    )
+
+
+def _reasons(findings: Iterable[Finding]) -> tuple[Reason, ...]:
+    """Reasons that differ only in case and punctuation are one."""
+    said = defaultdict(list)
+    for finding in findings:
+        if finding.status == "dismissed" and finding.dismissal:
+            text = finding.dismissal.text
+            said[" ".join(re.findall(r"\w+", text.casefold())) or text].append(text)
+    commonest = sorted(said.values(), key=len, reverse=True)[:_REASONS]
+    return tuple(Reason(reason=texts[0], count=len(texts)) for texts in commonest)
