@@ -45,7 +45,7 @@ PROJECT = seats.PROJECT | {
     ORDERS: BEFORE,
     "app/params.py": f"def number(request):\n{CLAMP}\n    return page\n",
 }
-CHANGE = seats.CHANGE | {ORDERS: AFTER, "app.min.js": "{}\n"}
+CHANGE = seats.CHANGE | {ORDERS: AFTER, "app.min.js": "f();" * 500 + "\n"}
 
 
 def _claim(title, line, severity, trigger, consequence, cause):
