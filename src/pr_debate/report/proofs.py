@@ -43,6 +43,7 @@ def files(findings: Iterable[Finding]) -> dict[str, str]:
         for file in finding.proof.experiment.files if finding.proof and finding.proof.runs else ():
             path = PurePosixPath(file.path)
             # The sandbox has refused such paths, but a log can be edited.
-            if not (path.is_absolute() or {"..", ".git"} & set(path.parts) or "\\" in file.path):
+            parts = {part.lower() for part in path.parts}
+            if not (path.is_absolute() or {"..", ".git"} & parts or "\\" in file.path):
                 kept[f"{FOLDER}/{finding.id}/{path}"] = file.text
     return kept
