@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         except DebateError as error:
             _notify(str(error))
             return error.exit_code
-    print("\n".join(filter(None, (tables.targets(rows), tables.runs(bench)))))
+    print("\n".join(filter(None, (tables.waits(bench.waits), tables.targets(rows), tables.runs(bench)))))
     print(
         f"pr-debate {pr_debate.__version__}, Python {platform.python_version()}, {os.cpu_count()} cores, "
         f"load {load:.1f} before and {os.getloadavg()[0]:.1f} after. This is plumbing, not review quality."

@@ -1,5 +1,6 @@
 """Each target, and how it is measured."""
 
+import json
 import re
 import sys
 import tempfile
@@ -33,6 +34,22 @@ class Row(NamedTuple):
     met: bool | None  # None where it could not be measured
 
 
+class Wait(NamedTuple):
+    """What a user waits and pays for."""
+
+    lines: int
+    findings: int
+    calls: int
+    sequential: int  # before the verdict
+    cost_usd: float
+
+
+def wait_for(sample: Sample, findings: int, review: Review) -> Wait:
+    sequential = script.depth([call for call in review.calls if kind_of(call) != "summary"])
+    cost = json.loads(review.process.out)["usage"]["cost_usd"]
+    return Wait(sample.lines, findings, len(review.calls) + len(review.warmups), sequential, cost)
+
+
 def at_most(measure: str, value: float, limit: float, form: str) -> Row:
     return Row(measure, f"at most {form.format(limit)}", form.format(value), value <= limit)
 
@@ -51,6 +68,7 @@ class Bench:
     def __post_init__(self) -> None:
         self._samples: dict[int, Sample] = {}
         self.reviews: dict[tuple[int, str], list[Review]] = {}  # by size and program
+        self.waits: list[Wait] = []
 
     def sample(self, size: int) -> Sample:
         if size not in self._samples:
@@ -121,9 +139,12 @@ class Bench:
         review = partial(programs.command_line, latency=_LATENCY)
         for change, findings, limit in (("a clean change", 0, 1), ("ten findings", 10, 5)):
             done = review(small, self._folder(), findings=findings)
-            depth = script.depth([call for call in done.calls if kind_of(call) != "summary"])
-            yield at_most(f"Sequential model calls before the verdict: {change}", depth, limit, "{}")
+            self.waits.append(wait := wait_for(small, findings, done))
+            yield at_most(
+                f"Sequential model calls before the verdict: {change}", wait.sequential, limit, "{}"
+            )
         done = review(medium, self._folder(), "--max-cost", programs.ENOUGH_USD, findings=5)
+        self.waits.append(wait_for(medium, 5, done))
         measure = f"Prompt bytes not read from a cache over the diff: {self.sizes[1]:,} lines, five findings"
         yield at_most(measure, done.uncached_bytes / len(medium.diff), 2.5, "{:.2f}")
 

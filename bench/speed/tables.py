@@ -4,9 +4,17 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 
 from bench.speed import script
-from bench.speed.measures import Bench, Row, percent
+from bench.speed.measures import Bench, Row, Wait, percent
 
 _RESULTS = {True: "met", False: "**missed**", None: "not measured"}
+
+
+def waits(rows: Iterable[Wait]) -> str:
+    cells = [
+        (f"{row.lines:,}", str(row.findings), str(row.calls), str(row.sequential), f"{row.cost_usd:.2f}")
+        for row in rows
+    ]
+    return _table(("Changed lines", "Findings", "Model calls", "Sequential calls", "Cost, USD"), cells)
 
 
 def targets(rows: Iterable[Row]) -> str:

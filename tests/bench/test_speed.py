@@ -6,7 +6,7 @@ import pytest
 from bench.cases import Place
 from bench.speed import discovery, processes, programs, samples, script
 from bench.speed.__main__ import main
-from bench.speed.measures import LIST_IMPORTS, at_most, percent, sdks_in
+from bench.speed.measures import LIST_IMPORTS, at_most, percent, sdks_in, wait_for
 from pr_debate.discovery.types import Discovery, Evidence, Lead, Part
 from pr_debate.errors import DebateError, UsageError
 from tests.repos import Repo
@@ -57,6 +57,15 @@ def test_a_scripted_review_is_measured_by_what_the_stand_in_received(clone, tmp_
     assert script.reach(sample, review.calls) == 29 / 30
     elsewhere = replace(sample, added=tuple(line._replace(path="e.py") for line in sample.added))
     assert script.reach(elsewhere, review.calls) == 0
+
+
+def test_a_wait_counts_the_calls_and_the_cost_of_a_review(clone, tmp_path):
+    sample = samples.find(clone.path, 30)
+    review = programs.command_line(sample, tmp_path, findings=1)
+    wait = wait_for(sample, 1, review)
+    assert (wait.lines, wait.findings) == (30, 1)
+    assert 5 <= wait.sequential < wait.calls == len(review.calls) + len(review.warmups)
+    assert wait.cost_usd > 0
 
 
 def test_a_peer_reaches_only_the_lines_in_its_prompts(clone):
