@@ -73,8 +73,9 @@ def reach(sample: Sample, calls: Sequence[Call]) -> float:
     critics = defaultdict(lambda: defaultdict(list))
     for call in calls:
         if seats.kind_of(call) == "findings":
+            critic = critics[seats.seat_of(call)]
             for number, rows in shown(call).items():
-                critics[seats.seat_of(call)][number] += rows
+                critic[number] += rows
     seen = [sum(_shows(rows, line) for line in sample.added) for rows in critics.values()]
     return min(seen, default=0) / len(sample.added)
 
