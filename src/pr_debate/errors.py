@@ -15,3 +15,12 @@ class UsageError(DebateError):
 
 class Refused(UsageError):
     """What a person asked for cannot be done as asked. It gets a reply, and fails no job."""
+
+
+class TooNew(UsageError):
+    """Something stored by a later release, which must not be misread or overwritten."""
+
+    def __init__(self, what: str, version: int, known: int) -> None:
+        super().__init__(
+            f"{what} has format version {version}, and this pr-debate reads up to {known}. Upgrade it."
+        )

@@ -1,8 +1,10 @@
 import pytest
 
+from pr_debate.debate.engine.events import Retested
 from pr_debate.debate.findings import transitions
 from pr_debate.debate.findings.finding import Plea
 from pr_debate.errors import DebateError
+from pr_debate.sandbox.experiment import Experiment, Proof
 from tests.debate.records import Record, cited, docketed, finding
 from tests.debate.test_schedule import CHALLENGE, DEFENCE, RULING, SWAPPED
 
@@ -61,6 +63,17 @@ def test_fixed_needs_evidence_and_open_follows_the_code(outdated, status, verifi
     checked = record.say("judge recheck F1", verified, status=status).resolved()
 
     assert (checked.status, checked.place.code, checked.outdated) == after
+
+
+@pytest.mark.parametrize(("outcome", "status"), [("reproduced", "confirmed"), ("not_reproduced", "fixed")])
+def test_a_test_that_still_fails_on_resuming_outweighs_the_judges_fixed(outcome, status):
+    record = Record(parts=(), carried=[finding(status="confirmed", entry="recheck")])
+    record.say("judge recheck F1", status="fixed")
+    experiment = Experiment(control="true", trigger="false", symptom="leak")
+
+    record.state.apply(Retested(finding="F1", proof=Proof(outcome=outcome, reason="", experiment=experiment)))
+
+    assert record.resolved().status == status
 
 
 def test_an_appeal_is_used_up_only_by_a_ruling():

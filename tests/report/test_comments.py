@@ -92,7 +92,7 @@ def test_a_standing_question_links_to_its_debate(court):
 
 
 def test_after_a_dismissal_it_still_covers_the_whole_pull_request(court, reviewed):
-    outcome = court.amend(rereview.dismiss, reviewed, "F1", PLEA)
+    outcome = court.amend(rereview.dismiss, reviewed, ["F1"], PLEA)
     text = summary(outcome)
     assert (
         "| F2 | The first 20 orders are never listed | major regression |"

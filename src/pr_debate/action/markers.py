@@ -52,3 +52,9 @@ def unpack(packed: str) -> Ledger | None:
     except (ValueError, zlib.error):
         return None
     return read_ledger(data)
+
+
+def later(committed: Ledger | None, packed: str | None) -> Ledger | None:
+    """Either copy of a ledger can miss a write, so the later one counts."""
+    posted = unpack(packed) if packed else None
+    return max(filter(None, (committed, posted)), key=lambda ledger: ledger.serial, default=None)

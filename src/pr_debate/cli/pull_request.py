@@ -117,15 +117,14 @@ def stored_review(url: str, environ: Mapping[str, str]) -> tuple[PullRequest, Le
 
 
 def _ledger(place: _Place, github: GitHub, pull: PullRequest, settings: Settings) -> Ledger | None:
-    """The later of its two copies. Anyone can comment, so only a bot's comment counts."""
+    """Anyone can comment, so only a bot's comment counts."""
     by_bots = [comment for comment in github.comments(pull.number) if comment.is_bot]
     summaries = state.marked(by_bots, "summary")
     packed = state.packed_ledger(summaries[-1], state.marked(by_bots, "state")) if summaries else None
     with Repository.temporary(f"{place.url}.git", place.token, names_only=True) as repo:
         archive = Archive.fetch(repo, settings.report_branch) if settings.commit_to == "branch" else None
         committed = archive.ledger(folder_of(settings.report_dir, pull.number)) if archive else None
-    posted = markers.unpack(packed) if packed else None
-    return max(filter(None, (committed, posted)), key=lambda ledger: ledger.serial, default=None)
+    return markers.later(committed, packed)
 
 
 @contextmanager

@@ -72,6 +72,7 @@ jobs:
     permissions:
       checks: write # the verdict on a pull request
       contents: write # the report branch
+      issues: read # the issues that a pull request closes
       pull-requests: write # comments
       security-events: write # on a public repository, an audit's security findings
       statuses: write # the verdict, as the status to require

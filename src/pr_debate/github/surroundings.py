@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from pydantic import AliasPath, Field
-
 from pr_debate.github.connection import PAGE_SIZE, Call, Connection
 from pr_debate.github.types import Post, Text, parse
-from pr_debate.record import Record
+from pr_debate.record import Record, at
 
 
 class Issue(Post):
@@ -30,8 +28,8 @@ class CheckRun(Record):
     name: str
     conclusion: str | None = None
     html_url: Text = ""
-    title: Text = Field("", validation_alias=AliasPath("output", "title"))
-    summary: Text = Field("", validation_alias=AliasPath("output", "summary"))
+    title: Text = at("output", "title", default="")
+    summary: Text = at("output", "summary", default="")
 
 
 class Annotation(Record):

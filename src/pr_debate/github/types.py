@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AliasPath, BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, ValidationError
 
 from pr_debate.github.connection import GitHubError
-from pr_debate.record import Record
+from pr_debate.record import Record, at
 
 MAX_BODY_CHARS = 65_536
 
@@ -24,10 +24,6 @@ def parse(kind: type[R], data: Any) -> R:
         raise GitHubError("read GitHub's answer", reason, "Check the API's address") from error
 
 
-def _at(*path: str, default: Any = ...) -> Any:
-    return Field(default, validation_alias=AliasPath(*path))
-
-
 class RepositoryInfo(Record):
     full_name: str
     default_branch: str
@@ -37,9 +33,9 @@ class RepositoryInfo(Record):
 class Post(Record):
     """Something that a person or a bot wrote. A bot's login ends in `[bot]`."""
 
-    author: str = _at("user", "login", default="ghost")  # a deleted account has no user
+    author: str = at("user", "login", default="ghost")  # a deleted account has no user
     body: Text = ""
-    url: str = _at("html_url")
+    url: str = at("html_url")
 
     @property
     def is_bot(self) -> bool:
@@ -68,12 +64,12 @@ class PullRequest(Post):
     state: Literal["open", "closed"]
     draft: bool = False
     labels: Annotated[tuple[str, ...], BeforeValidator(lambda labels: [label["name"] for label in labels])]
-    head_sha: str = _at("head", "sha")
-    head_ref: str = _at("head", "ref")
-    head_repository: str | None = _at("head", "repo", "full_name", default=None)  # None: a deleted fork
-    base_sha: str = _at("base", "sha")  # can lag behind the tip of `base_ref`
-    base_ref: str = _at("base", "ref")
-    repository: RepositoryInfo = _at("base", "repo")
+    head_sha: str = at("head", "sha")
+    head_ref: str = at("head", "ref")
+    head_repository: str | None = at("head", "repo", "full_name", default=None)  # None: a deleted fork
+    base_sha: str = at("base", "sha")  # can lag behind the tip of `base_ref`
+    base_ref: str = at("base", "ref")
+    repository: RepositoryInfo = at("base", "repo")
     comments: int | None = None  # how many there are; some events leave these two out
     review_comments: int | None = None
 

@@ -144,7 +144,7 @@ def explanation(outcome: Outcome) -> str:
 
 def title(outcome: Outcome) -> str:
     """For a check run. It holds no text from outside."""
-    live = (finding for finding in outcome.findings if finding.is_open or finding.status == "unheard")
+    live = (finding for finding in outcome.findings if finding.is_unsettled)
     unmet = sum(not question.satisfied for question in outcome.standing)
     facts = (
         wording.tally(live),

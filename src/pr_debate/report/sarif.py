@@ -93,7 +93,7 @@ def _fingerprints(findings: tuple[Finding, ...]) -> dict[str, str]:
     """From path and code. Findings on the same code are counted by id, closed ones too, so none shifts."""
     seen: Counter[str] = Counter()
     prints = {}
-    for finding in sorted(findings, key=lambda finding: int(finding.id[1:])):
+    for finding in sorted(findings, key=lambda finding: finding.number):
         place = finding.place
         facts = json.dumps([place.path, "".join(place.code.split()), place.nth])
         digest = hashlib.sha256(facts.encode()).hexdigest()[:16]

@@ -84,7 +84,7 @@ def show(outcome: Outcome, directory: str, console: Console) -> None:
 
 def show_stored(findings: Sequence[Finding], remarks: Sequence[str], verdict: str, console: Console) -> None:
     """What a ledger holds: the findings that stand, and why each of the others does not."""
-    live = [finding for finding in findings if finding.is_open or finding.status == "unheard"]
+    live = [finding for finding in findings if finding.is_unsettled]
     settled = [_settled(finding) for finding in findings if finding not in live]
     standing = (renderable for finding in live for renderable in _finding(finding))
     for renderable in (
@@ -103,7 +103,7 @@ def _settled(finding: Finding) -> str:
 
 
 def _findings(outcome: Outcome) -> Iterator[RenderableType]:
-    live = [finding for finding in outcome.findings if finding.is_open or finding.status == "unheard"]
+    live = [finding for finding in outcome.findings if finding.is_unsettled]
     if outcome.purpose:
         yield Group(Text(), _text(sanitize.clip(outcome.purpose, _CHARS)))
     bar = outcome.state.settings.block_on

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 
 from pr_debate.change.limits import MAX_FILE_BYTES, MEGABYTE
 from pr_debate.debate.engine.events import VERSION
-from pr_debate.errors import UsageError
+from pr_debate.errors import TooNew, UsageError
 from pr_debate.models.base import Usage
 from pr_debate.record import Record
 from pr_debate.settings import Severity
@@ -58,9 +58,7 @@ def skim(log: bytes | None) -> Skimmed:
     except ValidationError as error:
         raise UsageError("It is damaged.") from error
     if (version := max((line.version for line in lines), default=0)) > VERSION:
-        raise UsageError(
-            f"It has format version {version}, and this pr-debate reads up to {VERSION}. Upgrade it."
-        )
+        raise TooNew("It", version, VERSION)
     if not (lines and lines[0].settings):
         raise UsageError("It is damaged.")
     spent = (Cost.of(line.usage) for line in lines if line.usage and line.event != "linked")

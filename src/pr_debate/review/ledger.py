@@ -13,7 +13,7 @@ from pr_debate.debate.findings.finding import Finding, Standing
 from pr_debate.debate.outcome import Outcome, yes_or_no
 from pr_debate.discovery.citations import holds
 from pr_debate.discovery.types import Citation
-from pr_debate.errors import UsageError
+from pr_debate.errors import TooNew
 from pr_debate.record import Record
 from pr_debate.review.costs import Cost
 from pr_debate.settings import Severity, Verdict
@@ -163,10 +163,7 @@ def read_ledger(data: bytes) -> Ledger | None:
     """None if it is damaged, which counts as lost. A newer one is refused, so that it is not overwritten."""
     try:
         if (version := _Versioned.model_validate_json(data).version) > VERSION:
-            raise UsageError(
-                f"The stored state has format version {version}, and this pr-debate reads up to {VERSION}. "
-                "Upgrade it."
-            )
+            raise TooNew("The stored state", version, VERSION)
         return Ledger.model_validate_json(data)
     except ValidationError:
         return None

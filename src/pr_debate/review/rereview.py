@@ -73,14 +73,14 @@ def appeal(job: Job, earlier: Ledger, name: str, plea: Plea) -> Job:
     return _amend(job, earlier, transitions.appealed(finding, plea))
 
 
-def dismiss(job: Job, earlier: Ledger, names: str | Sequence[str], plea: Plea) -> Job:
+def dismiss(job: Job, earlier: Ledger, names: Sequence[str], plea: Plea) -> Job:
     """Overrules findings, or answers to standing questions: all of `names`, or none. It calls no model."""
     unmet = {question.id: question for question in earlier.standing if not question.satisfied}
     overruled = [
         unmet[name].model_copy(update={"dismissal": plea})
         if name in unmet
         else transitions.dismissed(_open_finding(earlier, name), plea)
-        for name in map(str.upper, [names] if isinstance(names, str) else names)
+        for name in map(str.upper, names)
     ]
     return _amend(job, earlier, *overruled)
 

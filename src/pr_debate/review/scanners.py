@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AliasPath, Field, ValidationError
+from pydantic import ValidationError
 
 from pr_debate.change.limits import MEGABYTE
 from pr_debate.change.types import Change
@@ -15,7 +15,7 @@ from pr_debate.debate.findings.finding import Finding, gravity
 from pr_debate.discovery.citations import check
 from pr_debate.discovery.view import view_of
 from pr_debate.errors import UsageError
-from pr_debate.record import Record
+from pr_debate.record import Record, at
 from pr_debate.settings import Severity
 from pr_debate.text import decode_text
 
@@ -25,32 +25,27 @@ _Level = Literal["", "none", "note", "warning", "error"]
 _SEVERITIES: dict[str, Severity] = {"error": "major", "warning": "minor"}
 
 
-def _at(*path: str | int, default: Any = "") -> Any:
-    first, *rest = path
-    return Field(default, validation_alias=AliasPath(str(first), *rest))
-
-
 class _Rule(Record):
     id: str
-    level: _Level = _at("defaultConfiguration", "level")
-    tags: tuple[str, ...] = _at("properties", "tags", default=())
+    level: _Level = at("defaultConfiguration", "level", default="")
+    tags: tuple[str, ...] = at("properties", "tags", default=())
 
 
 class _Result(Record):
-    rule: str = _at("ruleId")
+    rule: str = at("ruleId", default="")
     kind: str = "fail"
     level: _Level = ""
-    baseline: str = _at("baselineState")
+    baseline: str = at("baselineState", default="")
     suppressions: tuple[object, ...] | None = None
-    message: str = _at("message", "text")
-    uri: str = _at("locations", 0, "physicalLocation", "artifactLocation", "uri")
-    line: int = _at("locations", 0, "physicalLocation", "region", "startLine", default=0)
-    end: int = _at("locations", 0, "physicalLocation", "region", "endLine", default=0)
+    message: str = at("message", "text", default="")
+    uri: str = at("locations", 0, "physicalLocation", "artifactLocation", "uri", default="")
+    line: int = at("locations", 0, "physicalLocation", "region", "startLine", default=0)
+    end: int = at("locations", 0, "physicalLocation", "region", "endLine", default=0)
 
 
 class _Run(Record):
-    tool: str = _at("tool", "driver", "name", default=...)
-    rules: tuple[_Rule, ...] = _at("tool", "driver", "rules", default=())
+    tool: str = at("tool", "driver", "name")
+    rules: tuple[_Rule, ...] = at("tool", "driver", "rules", default=())
     results: tuple[_Result, ...]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from posixpath import basename
 from typing import NamedTuple
 
 from pr_debate.action import commands
@@ -199,10 +198,10 @@ class Replies:
         """Resumes the latest debate that waits, or with a bare `continue`, the latest that was cut short."""
         review = self._reviews.current if self._pull.state == "open" else None
         candidates: list[tuple[bool, str, Stored | None]] = [
-            (status == "waiting", basename(log.directory), log) for status, log in self._posts.unfinished()
+            (status == "waiting", log.name, log) for status, log in self._posts.unfinished()
         ]
         if review and review.gaps:
-            candidates.append((review.waiting, basename(review.log.directory) if review.log else "", None))
+            candidates.append((review.waiting, review.log.name if review.log else "", None))
         waiting, _, log = max(candidates, key=lambda candidate: candidate[:2], default=(False, "", None))
         if not waiting and (text or action != "continue" or not candidates):
             raise Refused(

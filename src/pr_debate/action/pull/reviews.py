@@ -50,11 +50,9 @@ class Reviews:
 
     @cached_property
     def ledger(self) -> Ledger | None:
-        """Either copy can miss a write, so the later one counts."""
         folder, archive, packed = self._reports.folder, self._reports.archive, self._state.packed_ledger
         committed = archive.ledger(folder) if archive else None
-        posted = markers.unpack(packed) if packed else None
-        return max(filter(None, (committed, posted)), key=lambda ledger: ledger.serial, default=None)
+        return markers.later(committed, packed)
 
     @cached_property
     def _job(self) -> Job:

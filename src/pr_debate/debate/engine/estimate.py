@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pr_debate.change.types import Change
+from pr_debate.debate.engine.budget import CHARS_PER_TOKEN
 from pr_debate.debate.engine.caller import tokens_in
 from pr_debate.debate.engine.events import Key
 from pr_debate.debate.engine.schedule import Task
@@ -34,7 +35,7 @@ def estimate(state: State, change: Change) -> Estimate:
             continue
         request = prompter.brief([task]).request
         size = tokens_in(request)
-        shared = size - len(request.prompt) // 3 if providers.of(spec).can_cache else 0
+        shared = size - len(request.prompt) // CHARS_PER_TOKEN if providers.of(spec).can_cache else 0
         for _ in range(times):
             key = (spec, task.phase.kind, request.prefix)
             usage = Usage(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from pr_debate.debate.engine.events import VERSION, Event, Started
-from pr_debate.errors import DebateError, UsageError
+from pr_debate.errors import DebateError, TooNew, UsageError
 from pr_debate.redact import redact
 
 LOG_NAME = "debate-log.jsonl"
@@ -130,9 +130,7 @@ def _event(line: bytes, where: str) -> Event:
     data = _json(line) or {}
     version = data.get("version")
     if isinstance(version, int) and version > VERSION:
-        raise UsageError(
-            f"{where} has format version {version}, and this pr-debate reads up to {VERSION}. Upgrade it."
-        )
+        raise TooNew(where, version, VERSION)
     damaged = UsageError(f"{where} is damaged. Restore the file, or cut it before that line and resume.")
     if version != VERSION or (kind := _EVENTS.get(str(data.get("event")))) is None:
         raise damaged

@@ -71,6 +71,10 @@ class Finding(Record):
         return self.status in ("confirmed", "disputed")
 
     @property
+    def is_unsettled(self) -> bool:
+        return self.is_open or self.status == "unheard"
+
+    @property
     def was_upheld(self) -> bool:
         """Whether it is open, or was until a fix, a dismissal or an appeal."""
         return self.status != "unheard" and (self.status != "rejected" or self.appeal is not None)

@@ -36,6 +36,8 @@ class Recheck(Answer):
 
     @classmethod
     def settle(cls, state: "State", finding: Finding) -> Finding:
+        if not cls.is_due_on(state, finding, ()):  # the judge may have spoken while the sandbox was down
+            return finding
         for turn, answer in state.turns_with(cls, finding.id)[-1:]:
             code = [citation for citation in turn.verified if citation.side]  # not a test's output, or a rule
             # "Fixed" needs evidence: the accused code is gone, the judge quotes the fix, or a person says so.
