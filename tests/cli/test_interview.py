@@ -37,7 +37,8 @@ def test_the_interview_asks_one_thing_at_a_time_and_again_after_a_mistake(typing
     ran = typing(answers, TOPIC)
 
     questions = ["Topic", "Points to focus on", "Mode [strategy", "Agents", "`agents`", "Cast", "Rounds"]
-    shown = Text.from_ansi(ran.err).plain
+    # Nothing echoes the typed line break, so the spinner's carriage return could erase the last question.
+    shown = Text.from_ansi(ran.err.replace("\r", "\n")).plain
     places = [shown.index(question) for question in questions]
     assert (ran.code, places) == (0, sorted(places))
     speeches = {seat_of(call): call.last for call in calls_for(models, "speech")}
