@@ -15,7 +15,7 @@ from pr_debate.debate.fencing import fence
 from pr_debate.debate.findings.finding import Finding
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.models import lineup
-from pr_debate.models.base import ModelSpec, Request, Usage
+from pr_debate.models.base import ModelSpec, Request, Usage, closed_object
 from pr_debate.record import Record
 from pr_debate.settings import Settings
 
@@ -144,12 +144,9 @@ def _defect(label: Label) -> str:
 
 
 def _schema(reports: list[str], defects: list[str]) -> dict[str, Any]:
-    def closed(**fields: object) -> dict[str, Any]:
-        return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
-
-    match = closed(
-        report={"type": "string", "enum": reports},
-        reason={"type": "string"},
-        defects={"type": "array", "items": {"type": "string", "enum": defects}},
-    )
-    return closed(matches={"type": "array", "items": match})
+    match = {
+        "report": {"type": "string", "enum": reports},
+        "reason": {"type": "string"},
+        "defects": {"type": "array", "items": {"type": "string", "enum": defects}},
+    }
+    return closed_object({"matches": {"type": "array", "items": closed_object(match)}})

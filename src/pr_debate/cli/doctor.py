@@ -19,7 +19,7 @@ from pr_debate.cli.subject import request_of
 from pr_debate.discovery import guidelines
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.models import lineup, prices
-from pr_debate.models.base import ModelSpec, Request
+from pr_debate.models.base import ModelSpec, Request, closed_object
 from pr_debate.report import sanitize
 from pr_debate.review.request import ReviewRequest
 from pr_debate.review.team import Team
@@ -33,12 +33,7 @@ _PROBE = Request(
     system="Answer in JSON.",
     prefix="",
     prompt="Set `ok` to true.",
-    schema={
-        "type": "object",
-        "properties": {"ok": {"type": "boolean"}},
-        "required": ["ok"],
-        "additionalProperties": False,
-    },
+    schema=closed_object({"ok": {"type": "boolean"}}),
 )
 
 

@@ -56,6 +56,11 @@ class Usage(Record):
         return Usage(**{name: getattr(self, name) + getattr(other, name) for name in Usage.model_fields})
 
 
+def closed_object(fields: Json) -> Json:
+    """The JSON Schema of an object with just these fields, all required, as strict modes demand."""
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
 @dataclass(frozen=True)
 class Tool:
     name: str
@@ -68,13 +73,7 @@ class Tool:
             key: {word: field[word] for word in ("type", "enum", "description") if word in field}
             for key, field in arguments.model_json_schema()["properties"].items()
         }
-        schema = {
-            "type": "object",
-            "properties": fields,
-            "required": [*fields],
-            "additionalProperties": False,
-        }
-        return cls(name, description, schema)
+        return cls(name, description, closed_object(fields))
 
 
 @dataclass(frozen=True)

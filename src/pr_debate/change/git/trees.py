@@ -15,11 +15,9 @@ from pr_debate.errors import UsageError
 
 def work_tree(repo: Repository, exclude: Sequence[str] = (), base: str | None = None) -> str:
     """The tree of the tracked and the unignored files as they stand. `exclude` folders stay as at `base`."""
-    if not repo.has_work_tree:
-        raise UsageError("This repository has no work tree. Name the commits with --base and --head.")
+    own = _own_index(repo)
     folders = [folder for folder in map(repo.relative, exclude) if folder not in (None, ".")]
     with _index(repo) as (git, index):
-        own = repo.root / repo.git.text("rev-parse", "--git-path", "index")
         if own.exists():
             shutil.copy2(own, index)  # with its time, by which git knows which files to hash again
         git.run("add", "--update")
@@ -34,9 +32,7 @@ def work_tree(repo: Repository, exclude: Sequence[str] = (), base: str | None = 
 
 def staged_tree(repo: Repository) -> str:
     """The tree that the next commit would have."""
-    if not repo.has_work_tree:
-        raise UsageError("This repository has no work tree. Name the commits with --base and --head.")
-    own = (repo.root / repo.git.text("rev-parse", "--git-path", "index")).resolve()
+    own = _own_index(repo)
     # `git commit -a` and `git commit PATH` hand their hooks another index, beside the usual one.
     handed = (repo.root / os.environ.get("GIT_INDEX_FILE", own)).resolve()
     staged = handed if handed.parent == own.parent else own
@@ -63,6 +59,12 @@ def edited_tree(repo: Repository, tree: str, edits: Mapping[str, tuple[str, byte
         git.run("read-tree", tree)
         git.run("update-index", "-z", "--index-info", feed="".join(removals + entries).encode())
         return git.text("write-tree")
+
+
+def _own_index(repo: Repository) -> Path:
+    if not repo.has_work_tree:
+        raise UsageError("This repository has no work tree. Name the commits with --base and --head.")
+    return (repo.root / repo.git.text("rev-parse", "--git-path", "index")).resolve()
 
 
 @contextmanager

@@ -5,13 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 from pydantic import ValidationError
 
 from pr_debate.debate.phases.base import Answer
-
-Json = dict[str, Any]
+from pr_debate.models.base import Json, closed_object
 
 # Fields that a model knows by another name than the log does. A field called `reasoning` can draw a
 # refusal, and in the log `kind` is the kind of phase.
@@ -110,10 +108,6 @@ class Shape:
 
 def _asked_name(location: Sequence[str | int]) -> str:
     return ".".join(_ASKED_AS.get(str(step), str(step)) for step in location)
-
-
-def closed_object(fields: Json) -> Json:
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
 @cache

@@ -9,8 +9,9 @@ from typing import Any
 from pr_debate.debate.phases.base import Answer
 from pr_debate.debate.phases.challenge import Challenge
 from pr_debate.debate.phases.ruling import Ruling
-from pr_debate.debate.prompting.schema import Json, Shape, closed_object, find_object
+from pr_debate.debate.prompting.schema import Shape, find_object
 from pr_debate.discovery.types import Evidence
+from pr_debate.models.base import Json, closed_object
 
 # They ramble until they are cut off, so every string and list is bounded.
 _PROSE_CHARS = dict.fromkeys(("argument", "reasoning", "explanation", "overview", "notes"), 360) | {
