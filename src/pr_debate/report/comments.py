@@ -104,11 +104,9 @@ def _fitted(
 
     state = outcome.state
     values = {"outcome": outcome, "state": state, "unplaced": unplaced, "notices": notices, "beside": beside}
-    values |= {"waiver": waiver, "set_aside": set_aside, "total": total}
+    values |= {"waiver": waiver, "set_aside": set_aside, "total": total, "sorted": _sort(outcome)}
     for room in _rooms():
-        text = page(
-            name, **values, sorted=_sort(outcome), report_url=report_url, room=room, shortened=room != _Room()
-        )
+        text = page(name, **values, report_url=report_url, room=room, shortened=room != _Room())
         if len(text) <= limit:
             return text
     return f"{title(outcome)}. {sanitize.link('Full report', report_url) if report_url else ''}".strip()

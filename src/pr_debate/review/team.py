@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +55,7 @@ class Team:
         note = "No test was run, since the change comes from a fork and `sandbox-forks` is not set."
         return replace(self.with_options({"sandbox": "none"}, "A fork"), notes=(note,))
 
-    @property
+    @cached_property
     def rules(self) -> Rules:
         settings, default = self.settings, self.default
         rules = Rules(settings.ignore, settings.private, settings.report_dir, Attributes(self.attributes))

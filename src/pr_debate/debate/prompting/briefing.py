@@ -83,7 +83,8 @@ class Prompter:
         evidence, leads = self._exhibits(batch, profile, lean)
         tests = [] if kind.clerical else proofs.of_batch(self.state, batch)
         evidence, runs = (*evidence, *tests), tools and self._may_run(batch)
-        context = self._context(batch, evidence, informed and bool(evidence))
+        rules = self._rules(batch)
+        context = self._context(batch, evidence, rules, informed and bool(evidence))
         context |= {"tools": tools, "leads": leads if profile.explores else ()}
         context |= {"sandbox": self._about_sandbox if runs else "", "tested": bool(tests), "attempts_left": 0}
         context |= kind.variables(self.state, task)
@@ -106,7 +107,7 @@ class Prompter:
             web_searches=kind.web_searches,
         )
         account = Evidence(id="", kind="document", path=ACCOUNT, text=context["description"])
-        citable = [*tests, *self._rules(batch), *around, *quoted]
+        citable = [*tests, *rules, *around, *quoted]
         return Briefing(
             request, shape, [*citable, account] if kind.cites_account and account.text else citable
         )
@@ -146,7 +147,9 @@ class Prompter:
         chars = min(_LEAN_CHARS, profile.hearing_chars) if lean else profile.hearing_chars
         return exhibits.of_hearing(state, self.change, batch, chars, shown)
 
-    def _context(self, batch: Sequence[Task], evidence: Sequence[Evidence], informed: bool) -> dict[str, Any]:
+    def _context(
+        self, batch: Sequence[Task], evidence: Sequence[Evidence], rules: Sequence[Evidence], informed: bool
+    ) -> dict[str, Any]:
         task, state, started = batch[0], self.state, self.state.started
         seat = task.seat
         debates = {
@@ -164,7 +167,7 @@ class Prompter:
         )
         known = (*started.carried.precedents, *state.findings.values()) if seat.duty == "judge" else ()
         part = state.parts.get(task.key.subject)
-        rules = "\n\n".join(f"{rule.text}\n(from {rule.path})" for rule in self._rules(batch))
+        rules_text = "\n\n".join(f"{rule.text}\n(from {rule.path})" for rule in rules)
         redirects = [t for t in task.seen if t.type == "redirect" and t.key.round == task.key.round]
         return {
             "tag": started.id,
@@ -176,7 +179,7 @@ class Prompter:
             "options": state.options[::-1] if task.swapped else state.options,
             "count": state.option_bounds,
             "focus": state.settings.focus,
-            "guidelines": (rules or started.guidelines) if informed else "",
+            "guidelines": (rules_text or started.guidelines) if informed else "",
             "guidance": [
                 advice
                 for advice in state.settings.guidance
