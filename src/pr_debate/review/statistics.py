@@ -16,7 +16,7 @@ from pr_debate.review import costs
 from pr_debate.review.archive import LEDGER_NAME, Archive, folder_of
 from pr_debate.review.costs import Cost
 from pr_debate.review.ledger import Ledger, blockers_among, read_ledger
-from pr_debate.sandbox.experiment import Outcome
+from pr_debate.sandbox.experiment import ProofOutcome
 from pr_debate.settings import Settings, Severity
 
 _REASONS = 5
@@ -145,7 +145,9 @@ def _figures(pulls: Sequence[_Pull], since: date | None, commit: str, lost: list
         by_severity=_grouped(findings, get_args(Severity), lambda f: f.severity),
         by_kind=_grouped(findings, (*get_args(Kind), "unknown"), lambda f: f.kind or "unknown"),
         by_proof=_grouped(
-            findings, (*get_args(Outcome), "untested"), lambda f: f.proof.outcome if f.proof else "untested"
+            findings,
+            (*get_args(ProofOutcome), "untested"),
+            lambda f: f.proof.outcome if f.proof else "untested",
         ),
         cost=_spending(pulls),
         overrides=tuple(

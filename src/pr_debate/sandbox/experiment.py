@@ -7,7 +7,7 @@ from pydantic import Field
 
 from pr_debate.record import Record
 
-Outcome = Literal["reproduced", "not_reproduced", "also_at_base", "inconclusive"]
+ProofOutcome = Literal["reproduced", "not_reproduced", "also_at_base", "inconclusive"]
 Tree = Literal["head", "base", "fix"]  # `fix` is the head with the experiment's edits
 Step = Literal["control", "trigger", "command"]
 Limit = Literal["time", "memory", "processes", "disk", "output"]
@@ -72,7 +72,7 @@ class Run(Record):
 
 
 class Proof(Record):
-    outcome: Outcome
+    outcome: ProofOutcome
     reason: str  # one plain sentence
     experiment: Experiment
     runs: tuple[Run, ...] = ()
@@ -80,7 +80,7 @@ class Proof(Record):
     note: str = ""  # a sentence, if the change alters dependencies
 
 
-def decide(runs: Sequence[Run]) -> tuple[Outcome, str]:
+def decide(runs: Sequence[Run]) -> tuple[ProofOutcome, str]:
     """The outcome of an experiment's runs, and the reason. The first rule that matches wins."""
     if early := _without_failure(runs):
         return early
@@ -98,9 +98,9 @@ def decide(runs: Sequence[Run]) -> tuple[Outcome, str]:
     return "inconclusive", f"The trigger fails at the base without the symptom, and {lack}."
 
 
-def decide_again(runs: Sequence[Run]) -> tuple[Outcome, str]:
+def decide_again(runs: Sequence[Run]) -> tuple[ProofOutcome, str]:
     """The same for runs at a later head alone, where `reproduced` means that it still fails."""
-    still: tuple[Outcome, str] = "reproduced", "The trigger still fails with the symptom."
+    still: tuple[ProofOutcome, str] = "reproduced", "The trigger still fails with the symptom."
     return _without_failure(runs) or _unsteady(runs) or still
 
 
@@ -112,7 +112,7 @@ def _triggers(runs: Sequence[Run], tree: Tree) -> list[Run]:
     return [run for run in runs if run.step == "trigger" and run.tree == tree]
 
 
-def _without_failure(runs: Sequence[Run]) -> tuple[Outcome, str] | None:
+def _without_failure(runs: Sequence[Run]) -> tuple[ProofOutcome, str] | None:
     """The outcome of runs that do not show the defect at the head."""
     for run in runs:
         if run.limit:
@@ -127,7 +127,7 @@ def _without_failure(runs: Sequence[Run]) -> tuple[Outcome, str] | None:
     return None
 
 
-def _unsteady(runs: Sequence[Run]) -> tuple[Outcome, str] | None:
+def _unsteady(runs: Sequence[Run]) -> tuple[ProofOutcome, str] | None:
     if sum(run.struck for run in _triggers(runs, "head")) < 2:
         return "inconclusive", "The trigger is flaky: it did not fail at the head a second time."
     return None

@@ -16,8 +16,8 @@ from pr_debate.sandbox import manifests, setup, staging
 from pr_debate.sandbox.engine import DEPS, WORK, Box, Engine, Limits, SandboxUnavailable
 from pr_debate.sandbox.experiment import Experiment, Proof, Run, Step, Tree, decide, decide_again, is_fixed
 from pr_debate.sandbox.output import excerpt, plain_lines, symptom_line
-from pr_debate.sandbox.supervise import KILLED, Result, supervise
-from pr_debate.sandbox.trees import Archive, folders, pack, parents
+from pr_debate.sandbox.supervise import KILLED, Finished, supervise
+from pr_debate.sandbox.trees import Tarball, folders, pack, parents
 from pr_debate.settings import Settings
 
 __all__ = ["Lab", "SandboxUnavailable"]
@@ -32,7 +32,7 @@ _FOREVER = float("inf")
 class _Bench:
     """One side of the change, ready to be run."""
 
-    archive: Archive
+    archive: Tarball
     kept: Sequence[str]
     variables: Mapping[str, str]
 
@@ -62,7 +62,7 @@ class Lab:
         self._failure: str | None = None
         self._installed: Sequence[str] | None = None
         self._secrets: set[str] = set()
-        self._archives: dict[int, Archive] = {}  # by the snapshot's identity
+        self._archives: dict[int, Tarball] = {}  # by the snapshot's identity
         self._benches: dict[Side, _Bench] = {}
 
     def __enter__(self) -> Self:
@@ -197,18 +197,18 @@ class Lab:
 
     def _on_tree(
         self, side: Side, command: str, files: staging.Files, seconds: float, deadline: float
-    ) -> Result:
+    ) -> Finished:
         bench = self._bench(side)
         archive = bench.archive.plus(files)
         box = Box(replace(self._limits, seconds=seconds), archive.room, bench.kept, variables=bench.variables)
         return self._execute(command, archive, box, deadline)
 
-    def _execute(self, command: str, archive: Archive, box: Box, deadline: float) -> Result:
+    def _execute(self, command: str, archive: Tarball, box: Box, deadline: float) -> Finished:
         with self._slots:
             self._require_open()
             seconds = min(box.limits.seconds, deadline - time.monotonic())
             if seconds <= 0:
-                return Result(KILLED, "", "time")
+                return Finished(KILLED, "", "time")
             assert self._engine
             box = replace(box, limits=replace(box.limits, seconds=seconds))
             result = supervise(self._engine, command, archive, box, self._closed)
@@ -258,7 +258,7 @@ class Lab:
                 )
             return self._benches[side]
 
-    def _pack(self, snapshot: Snapshot) -> Archive:
+    def _pack(self, snapshot: Snapshot) -> Tarball:
         """Once for each, since the base is often the default branch's tree."""
         if id(snapshot) not in self._archives:
             self._archives[id(snapshot)] = pack(snapshot)

@@ -12,8 +12,8 @@ from pr_debate.change.types import Snapshot
 from pr_debate.sandbox import manifests
 from pr_debate.sandbox.engine import DEPS, WORK, Box, Limits, SandboxUnavailable
 from pr_debate.sandbox.output import excerpt, plain_lines
-from pr_debate.sandbox.supervise import Result
-from pr_debate.sandbox.trees import Archive, folders
+from pr_debate.sandbox.supervise import Finished
+from pr_debate.sandbox.trees import Tarball, folders
 
 NAMED_VARIABLES = "PR_DEBATE_SANDBOX_ENV"
 LIMITS = Limits(
@@ -44,7 +44,7 @@ _SECRET_NAME = re.compile(r"(?i)token|secret|passw|auth|credential|key$")
 _URL_SECRET = re.compile(r"://(?:[^\s/@:]*:)?([^\s/@]+)@")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
-Execute = Callable[[str, Archive, Box], Result]
+Execute = Callable[[str, Tarball, Box], Finished]
 
 
 def named_variables(environ: Mapping[str, str]) -> dict[str, str]:
@@ -72,11 +72,11 @@ def to_mask(variables: Mapping[str, str]) -> set[str]:
 
 
 def install(
-    command: str, default: Snapshot, tree: Archive, variables: Mapping[str, str], execute: Execute
+    command: str, default: Snapshot, tree: Tarball, variables: Mapping[str, str], execute: Execute
 ) -> list[str]:
     """The paths in the tree that experiments should get. The rest of what they get is in DEPS."""
 
-    def run(script: str, archive: Archive, box: Box) -> str:
+    def run(script: str, archive: Tarball, box: Box) -> str:
         result = execute(script, archive, box)
         if result.exit_code or result.limit:
             fault = f"hit the limit on {result.limit}" if result.limit else f"exited with {result.exit_code}"
@@ -91,12 +91,12 @@ def install(
     wants_venv = manifests.is_python(default.paths()) or re.search(r"\bpip3?\b", command)
     script = "\n".join(["set -e", *([_VENV] if wants_venv else []), command])
     run(script, tree, replace(offline, network=True, variables=VARIABLES | dict(variables)))
-    listing = run(_unshadow(default) + _listing(), Archive(), offline)
+    listing = run(_unshadow(default) + _listing(), Tarball(), offline)
     installed = _installed(listing, default.paths())
     if credentials := _credentials(variables):
         places = shlex.join([DEPS, *(join(WORK, path) for path in installed)])
         search = f'printf %s "$SECRETS" | grep -rlFf - {places} 2>/dev/null | head -n 1'
-        if leak := run(search, Archive(), replace(offline, variables={"SECRETS": "\n".join(credentials)})):
+        if leak := run(search, Tarball(), replace(offline, variables={"SECRETS": "\n".join(credentials)})):
             raise SandboxUnavailable(
                 f"`sandbox-setup` left a credential in {excerpt([leak.strip()], 500, credentials)}, where a "
                 "change could read it. Remove that file at the end of the set-up, or write it in $HOME."

@@ -10,7 +10,7 @@ from typing import get_args
 from pr_debate.redact import redact
 from pr_debate.sandbox.engine import STDERR, STDOUT, Box, Engine, Process, SandboxUnavailable
 from pr_debate.sandbox.experiment import Limit
-from pr_debate.sandbox.trees import Archive
+from pr_debate.sandbox.trees import Tarball
 from pr_debate.text import utf8
 
 KILLED = 137
@@ -43,13 +43,13 @@ for free in $(stat -f -c %a /tree /tmp /dev/shm); do [ "$free" != 0 ] || echo di
 
 
 @dataclass(frozen=True)
-class Result:
+class Finished:
     exit_code: int
     output: str  # not yet masked
     limit: Limit | None = None
 
 
-def supervise(engine: Engine, command: str, archive: Archive, box: Box, stop: threading.Event) -> Result:
+def supervise(engine: Engine, command: str, archive: Tarball, box: Box, stop: threading.Event) -> Finished:
     """Setting `stop` ends the command as if its time were up."""
     deadline = time.monotonic() + box.limits.seconds
     script = ["sh", "-c", _SCRIPT, "sh", command, str(archive.size), str(box.limits.processes)]
@@ -76,7 +76,7 @@ def supervise(engine: Engine, command: str, archive: Archive, box: Box, stop: th
         cause = redact(" ".join(reports))[-500:].rstrip(".") or "it gave no reason"
         raise SandboxUnavailable(f"The sandbox did not start: {cause}. {engine.remedy}")
     codes = {f"exit {code}": code for code in range(256)}
-    return Result(
+    return Finished(
         exit_code=next((codes[line] for line in reversed(reports) if line in codes), KILLED),
         output=utf8(bytes(streams[STDOUT])),
         limit=limit or next((name for name in get_args(Limit) if name in reports), None),

@@ -19,7 +19,7 @@ _END = bytes(2 * tarfile.BLOCKSIZE)
 
 
 @dataclass(frozen=True)
-class Archive:
+class Tarball:
     parts: tuple[bytes | mmap.mmap, ...] = ()  # each a run of tar entries; a later entry replaces an earlier
     files: int = 0
 
@@ -39,13 +39,13 @@ class Archive:
         if self.parts:
             yield _END
 
-    def plus(self, files: Mapping[str, tuple[str | None, bytes]]) -> "Archive":
+    def plus(self, files: Mapping[str, tuple[str | None, bytes]]) -> "Tarball":
         """With more files, each given a git mode and its content."""
         entries = tuple(_entry(path, mode, data) for path, (mode, data) in files.items())
         return replace(self, parts=self.parts + entries, files=self.files + len(files))
 
 
-def pack(snapshot: Snapshot) -> Archive:
+def pack(snapshot: Snapshot) -> Tarball:
     """All that `snapshot` will give. It waits in a file with no name, which not even a kill leaves behind."""
     with tempfile.TemporaryFile() as file:
         for path in snapshot.paths():
@@ -58,8 +58,8 @@ def pack(snapshot: Snapshot) -> Archive:
                 )
         file.flush()
         if not file.tell():
-            return Archive()
-        return Archive((mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ),), len(snapshot.paths()))
+            return Tarball()
+        return Tarball((mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ),), len(snapshot.paths()))
 
 
 def parents(path: str) -> Iterator[str]:
