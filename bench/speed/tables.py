@@ -31,7 +31,7 @@ def runs(bench: Bench) -> str:
         cells.append((
             f"{sample.lines:,}",
             f"`{name}`",
-            f"{median(times):.1f}" + f" ({min(times):.1f}-{max(times):.1f})" * (len(times) > 1),
+            f"{median(times):.1f}" + (f" ({min(times):.1f}-{max(times):.1f})" if len(times) > 1 else ""),
             f"{median(review.process.cpu_seconds for review in reviews):.1f}",
             f"{bench.megabytes(size, name):.0f}",
             str(len(last.calls) + len(last.warmups)) if last.calls else "",
