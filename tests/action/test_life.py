@@ -73,6 +73,7 @@ def test_a_pull_requests_whole_life(hub, models, cli):
     appealed = hub.reply("The first entry\u2019s a header", thread=1)
     assert {"defence", "ruling"} <= set(appealed.kinds) <= {"intent", "defence", "ruling", "summary"}
     assert all("entry\u2019s a header" in prompt for prompt in appealed.prompts("ruling"))
+    assert not any("maintainer" in prompt for prompt in appealed.prompts("ruling"))
     assert (hub.reply("Thanks", thread=1).kinds, len(hub.answers(1))) == (["intent"], 2)
     assert "The first entry is a header." in hub.answers(1)[-1]
     assert (appealed.findings["F2"], hub.conclusion) == ("rejected", "failure")

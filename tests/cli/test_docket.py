@@ -1,9 +1,11 @@
 """A docket heard as a whole: batches, kinds, ranks and duplicates, through the command line."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+from pr_debate.models.service import Service
 from tests.standins.models import HttpError
 from tests.standins.seats import (
     PURPOSE,
@@ -108,6 +110,36 @@ def test_the_judge_joins_what_a_failed_merge_left_apart(cli, shop, models):
     (finding,) = review(cli).json["findings"]
 
     assert (finding["id"], finding["found_by"]) == ("F2", ["correctness", "security", "contracts"])
+
+
+def test_the_merge_gets_the_whole_call_timeout_and_the_summary_does_not(cli, shop, models, monkeypatch):
+    send, timeouts = Service.call, {}
+
+    def timed(service, arguments, timeout, required):
+        for phase in ("merge", "summary"):
+            if f"phase {phase}," in json.dumps(arguments):
+                timeouts[phase] = timeout
+        return send(service, arguments, timeout, required)
+
+    monkeypatch.setattr(Service, "call", timed)
+    models.respond = Seats(findings=lambda call: findings(claim(f"Seen by {seat_of(call)}")))
+
+    review(cli)
+
+    assert timeouts == {"merge": 300, "summary": 90}
+
+
+def test_the_decisions_name_a_duplicate_by_its_title_alone(cli, shop, models):
+    models.respond = Seats(
+        findings=lambda call: findings(claim(f"Seen by {seat_of(call)}")),
+        merge={"duplicates": [{"ids": ["security.1", "correctness.1", "contracts.1"]}]},
+    )
+
+    result = review(cli).json
+
+    decisions = Path(result["report_dir"], "decisions.md").read_text()
+    assert "- **Also raised as:** Seen by correctness; Seen by contracts\n" in decisions
+    assert decisions.count(result["findings"][0]["consequence"]) == 1
 
 
 def test_a_partly_true_finding_is_told_as_the_judge_corrects_it(cli, shop, models):

@@ -18,6 +18,15 @@ def test_critics_open_together_and_blind():
     assert record.say("security opening P1").task("correctness opening P1").seen == ()
 
 
+def test_experiments_are_due_together_and_the_gravest_first():
+    claims = claim("Wrong total", "major", "a.py"), claim("Injection", "critical", "b.py")
+    record = docketed(*claims, sandbox="bubblewrap")
+
+    record.say(CHALLENGE, position="stands").say("advocate challenge F2", position="stands")
+
+    assert record.due == ["security experiment F2", "security experiment F1"]
+
+
 def test_a_clean_review_ends_with_the_openings():
     assert Record().say("security opening P1").say("correctness opening P1").due == []
 
