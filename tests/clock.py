@@ -2,10 +2,12 @@
 
 import threading
 import time
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import httpx2
 
-from pr_debate.debate.engine import clock
+from pr_debate.debate.engine import clock, log
 from tests.standins.models import Raw
 
 # The stand-in's answer for a model that stays silent until its caller gives up.
@@ -31,6 +33,9 @@ class Clock:
         monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", send_or_time_out)
         monkeypatch.setattr(clock, "now", self.now)
         monkeypatch.setattr(clock, "sleep_until", lambda moment, stopping: self.skip_to(moment))
+        # Debates are named by the second. All of a test's begin in the same one, on any machine.
+        begun = datetime.now(UTC)
+        monkeypatch.setattr(log, "datetime", SimpleNamespace(now=lambda zone: begun))
 
     def now(self):
         return time.monotonic() + self.skipped

@@ -2,8 +2,6 @@
 
 import json
 import signal
-from datetime import UTC, datetime
-from types import SimpleNamespace
 
 import pytest
 
@@ -124,9 +122,7 @@ def test_an_audit_closes_no_alert_on_code_that_it_did_not_read(hub, models, firs
     assert (hub.dispatch(**second).verdict, alerts(hub)) == ("pass", [TITLE])
 
 
-def test_topics_debated_in_the_same_second_keep_their_own_reports(hub, monkeypatch):
-    moment = datetime.now(UTC)
-    monkeypatch.setattr("pr_debate.debate.engine.log.datetime", SimpleNamespace(now=lambda zone: moment))
+def test_topics_debated_in_the_same_second_keep_their_own_reports(hub):
     inputs = {"topic": "Redis vs Postgres", "agents": 4, "rounds": 1, "web": False, "review": ""}
     first, second = hub.dispatch(**inputs), hub.dispatch(**inputs, mode="adversarial")
     assert [job.verdict for job in (first, second)] == ["answered"] * 2

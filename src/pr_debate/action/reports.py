@@ -2,7 +2,7 @@
 
 import posixpath
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from pr_debate.action.pull.gate import Gate
 from pr_debate.action.session import Session
 from pr_debate.change.types import Change
 from pr_debate.debate.engine.events import Started
-from pr_debate.debate.engine.log import LOG_NAME, Log
+from pr_debate.debate.engine.log import DEBATE_NAME, LOG_NAME, Log
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.github.connection import GitHubError
 from pr_debate.github.types import PullRequest
@@ -85,12 +85,12 @@ class Reports:
     def _local(self) -> Path:
         folder, gate = self.folder, self._carried
         archive = Archive(self._session.repo, gate.heads[0]) if gate else self.archive
-        self._reserve(archive.debates(folder) if archive else [])
+        self.reserve(archive.debates(folder) if archive else [])
         return self._session.scratch
 
-    def _reserve(self, names: Sequence[str]) -> None:
-        """Makes empty directories, so that no new debate takes the name of a stored one."""
-        for name in names[-50:]:
+    def reserve(self, names: Iterable[str]) -> None:
+        """Makes empty directories, so that no new debate takes the name of an earlier one."""
+        for name in sorted(filter(DEBATE_NAME.fullmatch, names))[-50:]:
             (self._session.scratch / name).mkdir(exist_ok=True)
 
     def prepare(self, started: Started) -> Path | None:
@@ -183,7 +183,7 @@ class Reports:
         latest = None if self._obstacle else Archive.fetch(self._session.report_repo, self._branch)
         if not latest or result.directory.name not in (taken := latest.debates(self.folder)):
             return result
-        self._reserve(taken)
+        self.reserve(taken)
         return Result(result.outcome, result.directory.replace(Log.create(self._local).directory))
 
     def _commit(

@@ -52,7 +52,9 @@ class Reviews:
     def ledger(self) -> Ledger | None:
         folder, archive, packed = self._reports.folder, self._reports.archive, self._state.packed_ledger
         committed = archive.ledger(folder) if archive else None
-        return markers.later(committed, packed)
+        ledger = markers.later(committed, packed)
+        self._reports.reserve(ledger.costs if ledger else ())  # a debate that was not stored has a cost too
+        return ledger
 
     @cached_property
     def _job(self) -> Job:

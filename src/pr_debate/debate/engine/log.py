@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -11,6 +12,7 @@ from pr_debate.errors import DebateError, TooNew, UsageError
 from pr_debate.redact import redact
 
 LOG_NAME = "debate-log.jsonl"
+DEBATE_NAME = re.compile(r"\d{8}-\d{6}_debate")  # of a log's directory
 
 _EVENTS: dict[str, type[Event]] = {kind.model_fields["event"].default: kind for kind in Event.__args__}
 # Limits hold for one invocation. Models are in the cast, and these may name a path of the machine.
