@@ -8,6 +8,7 @@ from typing import Any
 from pr_debate.action import questions
 from pr_debate.debate.formats.topic import REVIEW_MODE
 from pr_debate.errors import Refused, UsageError
+from pr_debate.prose import CODE_SPAN
 from pr_debate.review.team import Team
 from pr_debate.settings import MAX_TOPIC_CHARS, Settings, key_name, nearest
 
@@ -59,7 +60,7 @@ _DOUBLE, _SINGLE = '"\u201c\u201d\u201e', "'\u2018\u2019"
 _QUOTED = rf"[{_DOUBLE}][^{_DOUBLE}]*[{_DOUBLE}]"
 # Code and quotations are passed over whole, so that a question can be about `rm -rf`.
 _OPTION = re.compile(
-    rf"```.*?```|`[^`\n]*`|{_QUOTED}"
+    rf"{CODE_SPAN.pattern}|{_QUOTED}"
     rf"|(?<!\S)[{_DASHES}]{{1,3}}(?P<name>[nr](?=\d)|[a-z][a-z_{_DASHES}]*(?=[\s=]|\Z))",
     re.IGNORECASE | re.DOTALL,
 )

@@ -18,6 +18,7 @@ from pr_debate.debate.phases.explanation import Explanation
 from pr_debate.debate.phases.findings import Findings
 from pr_debate.debate.phases.ruling import Ruling
 from pr_debate.debate.phases.summary import Summary
+from pr_debate.prose import count
 from pr_debate.settings import Verdict
 
 EXIT_CODES: dict[Verdict, int] = {
@@ -132,7 +133,7 @@ def _verdict(
     answers = [(q.answer, q.expect) for q in state.standing.values() if not q.dismissal]
     answers += [(yes_or_no(decision), started.expect)] if started.expect else []
     if blocking := grave.count("confirmed"):
-        return "changes_requested", f"{_count(blocking, 'confirmed finding')} at or above {bar}."
+        return "changes_requested", f"{count(blocking, 'confirmed finding')} at or above {bar}."
     if any(answer in ("yes", "no") and answer != expect for answer, expect in answers):
         return "changes_requested", "A standing question got the wrong answer."
     if gaps:
@@ -143,7 +144,7 @@ def _verdict(
     if wait:
         return "needs_human", "The debate is waiting for a person."
     if doubtful := grave.count("disputed") + grave.count("unheard"):
-        return "needs_human", f"{_count(doubtful, 'finding')} at or above {bar} could not be settled."
+        return "needs_human", f"{count(doubtful, 'finding')} at or above {bar} could not be settled."
     if any(answer == "undecided" for answer, _ in answers):
         return "needs_human", "A standing question is undecided."
     if started.inquiry and state.answers(Explanation):
@@ -152,7 +153,7 @@ def _verdict(
         return "skipped", "The reply asks no question."
     if not started.gates:
         confirmed = sum(finding.status == "confirmed" for finding in findings)
-        return "answered", decision.statement if decision else f"{_count(confirmed, 'issue')} confirmed."
+        return "answered", decision.statement if decision else f"{count(confirmed, 'issue')} confirmed."
     if not (state.parts or started.carried.read or findings or answers):
         left_out = state.started.discovery.skipped
         return (
@@ -185,10 +186,6 @@ def _purpose(state: State) -> str:
         turn.speaker: answer.purpose for turn, answer in state.turns_with(Findings, next(iter(state.parts)))
     }
     return next((said[seat] for seat in state.seats if said.get(seat)), "")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _failures(state: State, *, optional: bool) -> list[Failed]:

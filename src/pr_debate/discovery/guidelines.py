@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pr_debate.change.patterns import matches
 from pr_debate.errors import UsageError
+from pr_debate.prose import CODE_SPAN
 from pr_debate.record import Record
 from pr_debate.text import decode_text
 
@@ -20,7 +21,6 @@ _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)?---[ \t]*(?:\n|$)", re.DOTALL)
 _APPLY_TO = re.compile(r"^applyTo:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
 _GLOB = re.compile(r"""(?:\{[^{}]*\}|\[[\w!^-]+\]|[^\s,'"\[\]])+""")
 _COMMENT = re.compile(r"\s#.*")
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _POINTER = re.compile(r"(?<!\S)@([\w./-]*\w)|\]\(([\w./-]+\.md)(?:#[^)]*)?\)")
 
 Read = Callable[[str], bytes | None]
@@ -107,7 +107,7 @@ def _texts(first: str, read: Read) -> Iterator[Guideline]:
                 yield Guideline(path=path, text=text, linked=linked[path])
             reached = [
                 (target, bool(link))
-                for imported, link in _POINTER.findall(_CODE.sub("", text))
+                for imported, link in _POINTER.findall(CODE_SPAN.sub("", text))
                 if (target := _resolve(imported or link, path, read))
             ]
         for target, by_link in reached:

@@ -8,6 +8,7 @@ from pr_debate.change.notebooks import is_notebook
 from pr_debate.debate.findings.finding import Finding, Plea
 from pr_debate.debate.findings.ranking import INLINE_COMMENTS
 from pr_debate.debate.outcome import Outcome
+from pr_debate.prose import count
 from pr_debate.redact import MASK
 from pr_debate.report import sanitize, wording
 from pr_debate.report.pages import page
@@ -146,7 +147,7 @@ def title(outcome: Outcome) -> str:
     unmet = sum(not question.satisfied for question in outcome.standing)
     facts = (
         wording.tally(live),
-        unmet and f"{wording.count(unmet, 'standing question')} not met",
-        outcome.gaps and wording.count(len(outcome.gaps), "gap"),
+        unmet and f"{count(unmet, 'standing question')} not met",
+        outcome.gaps and count(len(outcome.gaps), "gap"),
     )
     return ": ".join(filter(None, (wording.verdict(outcome), ", ".join(str(f) for f in facts if f))))

@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Literal, get_args
 
+from pr_debate.prose import count
 from pr_debate.record import Record
 from pr_debate.report import sanitize, wording
 from pr_debate.report.pages import page
@@ -103,16 +104,14 @@ class Figures(Record):
     def warning(self) -> str:
         if not self.unreadable:
             return ""
-        return (
-            f"{wording.count(len(self.unreadable), 'file')} could not be read, so these figures are partial."
-        )
+        return f"{count(len(self.unreadable), 'file')} could not be read, so these figures are partial."
 
     @property
     def facts(self) -> dict[str, str]:
         cost = self.cost
         unknown = sum(pull.usd is None for pull in cost.pull_requests)
         known = len(cost.pull_requests) - unknown
-        basis = f" (from the {wording.count(known, 'pull request')} of known cost)" if unknown else ""
+        basis = f" (from the {count(known, 'pull request')} of known cost)" if unknown else ""
 
         def average(usd: float | None, over: int) -> str:
             if not over:
@@ -146,7 +145,7 @@ class Figures(Record):
         latest = sorted(self.overrides, key=lambda override: override.at, reverse=True)[:_LISTED]
         lists = {
             "Commonest reasons for dismissal": [
-                f"{wording.count(each.count, 'finding')}: {sanitize.clip(each.reason, _CHARS)}"
+                f"{count(each.count, 'finding')}: {sanitize.clip(each.reason, _CHARS)}"
                 for each in self.dismissal_reasons
             ],
             "Latest overrides": [

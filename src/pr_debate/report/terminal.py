@@ -18,6 +18,7 @@ from pr_debate.debate.engine.people import ruling_form
 from pr_debate.debate.engine.state import State
 from pr_debate.debate.findings.finding import Finding
 from pr_debate.debate.outcome import Outcome
+from pr_debate.prose import count
 from pr_debate.report import chronology, documents, sanitize, wording
 
 _VERDICTS = {"pass": "green", "answered": "green", "changes_requested": "red", "skipped": "blue"}
@@ -147,7 +148,7 @@ def _remarks(outcome: Outcome) -> Iterator[RenderableType]:
 
 def _status(outcome: Outcome) -> Iterator[RenderableType]:
     state, usage = outcome.state, outcome.state.usage
-    spent = (wording.count(usage.calls, "call"), wording.duration(state.seconds), wording.cost(usage))
+    spent = (count(usage.calls, "call"), wording.duration(state.seconds), wording.cost(usage))
     yield Text()
     yield _pairs(
         {
@@ -242,9 +243,7 @@ def show_inspection(state: State, estimate: Estimate, console: Console) -> None:
     found, usage = state.started.discovery, estimate.usage
     for part in found.parts:
         if part.paths:
-            console.print(
-                _heading(f"Read in part {part.id}, with {wording.count(len(part.evidence), 'exhibit')}")
-            )
+            console.print(_heading(f"Read in part {part.id}, with {count(len(part.evidence), 'exhibit')}"))
             console.print(
                 Text("\n".join(sanitize.console(f"- {path}") for path in part.paths)), soft_wrap=True
             )
@@ -264,7 +263,7 @@ def show_inspection(state: State, estimate: Estimate, console: Console) -> None:
     )
     console.print(_heading(f"Mode {state.format.name}, because {state.started.mode_reason}"))
     console.print(cast_table(state), _heading("Estimated cost, with no tool use and no retry"))
-    calls = f"{wording.count(usage.calls, 'call')}, {usage.input_tokens:,} tokens in"
+    calls = f"{count(usage.calls, 'call')}, {usage.input_tokens:,} tokens in"
     each = wording.dollars(estimate.per_finding_usd) if estimate.per_finding_usd else ""
     console.print(_pairs({"Debate": f"{wording.cost(usage)} ({calls})", "Each finding": each}.items()))
 
@@ -273,7 +272,7 @@ def progress_line(state: State, event: Event) -> Text | None:
     match event:
         case Started():
             seats = ", ".join(seat.name for seat in state.debaters)
-            found = wording.count(len(state.evidence), "exhibit")
+            found = count(len(state.evidence), "exhibit")
             return _text(f"Mode {state.format.name}, because {event.mode_reason}: {seats}; {found}.", "dim")
         case Turn(what=str(what)):
             if event.proof:

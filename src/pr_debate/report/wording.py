@@ -14,6 +14,7 @@ from pr_debate.debate.formats.casting import Seat
 from pr_debate.debate.outcome import Outcome
 from pr_debate.discovery.types import Citation
 from pr_debate.models.base import Usage
+from pr_debate.prose import count
 
 _AGREEMENT = {"consensus": "consensus", "partial": "partial agreement", "none": "no agreement"}
 _STOPS = {
@@ -24,10 +25,6 @@ _STOPS = {
     "budget": "the budget or the time ran out",
     "person": "a person ended it",
 }
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def verdict(outcome: Outcome) -> str:

@@ -13,6 +13,7 @@ from pr_debate.github.api import GitHub
 from pr_debate.github.connection import PAGE_SIZE, GitHubError
 from pr_debate.github.surroundings import Annotation, CheckRun, Remark
 from pr_debate.github.types import PullRequest
+from pr_debate.prose import CODE_SPAN
 from pr_debate.review.plan import Job
 from pr_debate.review.surroundings import Passage, Report
 
@@ -21,7 +22,6 @@ MOST_CHECKS = 5
 MOST_PEOPLE = 10  # each costs a call to learn their access
 
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)  # no reader of the page sees it
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ class _Reader:
         name = re.escape(self._pull.repository.full_name)
         reference = rf"(?:(?:{name})?#|https?://[^/\s]+/{name}/issues/)([1-9]\d{{0,8}})\b"
         closing = rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+{reference}"
-        named = re.findall(closing, _CODE.sub("", _visible(job.description)), re.IGNORECASE)
+        named = re.findall(closing, CODE_SPAN.sub("", _visible(job.description)), re.IGNORECASE)
         for number in self._first(list(dict.fromkeys(named)), MOST_ISSUES, "issues that this closes"):
             with self._optional():
                 issue = self._api.issue(int(number))
