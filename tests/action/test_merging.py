@@ -90,6 +90,27 @@ def test_the_queue_takes_no_verdict_on_another_head_or_base_and_no_lapsed_exempt
     assert enqueue(hub)[1] is False
 
 
+def test_a_queues_commit_passes_only_if_every_pull_request_in_it_does(hub, models):
+    blocked, event = hub.number, events.merge_group(hub.github, hub.number)
+    hub.changed()
+    models.respond = Seats(findings=findings())
+    for name in ("second", "third"):
+        hub.repo.git("checkout", "-qb", name, "main")
+        hub.repo.commit({f"{name}.py": "A = 1\n"})
+        hub.number = hub.github.open_pull(hub.repo, name)
+        hub.changed()
+        event = events.merge_group(hub.github, hub.number, behind=event)
+
+    job, merges = enqueue(hub, event)
+
+    assert (job.code, job.verdict, merges) == (1, "changes_requested", False)
+    assert f"Pull request {blocked} (ahead in the queue)" in job.summary
+    assert enqueue(hub)[1] is True  # built anew, without those ahead
+    hub.number = blocked
+    hub.say("/debate dismiss F1 Fine")
+    assert enqueue(hub, event)[1] is True
+
+
 def test_the_queue_gets_an_answer_whatever_goes_wrong(hub):
     event = events.merge_group(hub.github, hub.number)
     event.payload["merge_group"]["head_ref"] = "refs/heads/something-new"

@@ -60,10 +60,10 @@ def review_comment(server, comment, action="created"):
     return _event(server, "pull_request_review_comment", payload, sender, ref, pull.head_sha)
 
 
-def merge_group(server, number):
-    """The pull request joins the merge queue. The payload names it only in the ref."""
+def merge_group(server, number, behind=None):
+    """The pull request joins the merge queue, `behind` another's event. Only the ref names it."""
     pull = server.items[number]
-    base = server.tip(pull.base_ref)
+    base = behind.sha if behind else server.tip(pull.base_ref)
     message = f"{pull.title} (#{number})\n\nEntry {server.next_id()}"  # each entry has a commit of its own
     head = server.bare.write_commit(f"{pull.head_sha}^{{tree}}", [base], message)
     ref = f"refs/heads/gh-readonly-queue/{pull.base_ref}/pr-{number}-{base}"

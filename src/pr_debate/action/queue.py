@@ -1,5 +1,6 @@
-"""Carries a pull request's verdict to its commit in a merge queue. No model is called."""
+"""Carries the verdicts of pull requests to their commit in a merge queue. No model is called."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from pr_debate.action.pull import gate
@@ -12,7 +13,7 @@ from pr_debate.action.triggers import Queued
 from pr_debate.debate.outcome import EXIT_CODES
 from pr_debate.errors import DebateError
 from pr_debate.github.connection import Forbidden, GitHubError
-from pr_debate.github.types import Check
+from pr_debate.github.types import Check, PullRequest
 from pr_debate.report import wording
 from pr_debate.report.sanitize import link, markdown
 from pr_debate.settings import Verdict
@@ -23,7 +24,7 @@ _AGAIN = "then add it to the queue again"
 def run(session: Session, queued: Queued) -> WorkResult:
     """Whatever goes wrong, the queue gets an answer: it would wait for one."""
     try:
-        title, work = _carried(session, queued)
+        title, work = _of_group(session, queued)
     except Exception as error:
         title, work = "No verdict", session.failed(error)
     if work.code and session.is_advisory():
@@ -47,12 +48,31 @@ def run(session: Session, queued: Queued) -> WorkResult:
     return work
 
 
-def _carried(session: Session, queued: Queued) -> tuple[str, WorkResult]:
+def _of_group(session: Session, queued: Queued) -> tuple[str, WorkResult]:
+    """A queue can be set to merge a whole group once its last commit passes, so that one answers for all."""
     if not queued.number:
         raise DebateError(f"The queue's ref `{queued.head_ref}` names no pull request. Report this run.")
-    state = read(session.github, session.github.pull_request(queued.number))
-    pull, check = state.pull, state.check
-    subject = f"Pull request {pull.number}"
+    own = session.github.pull_request(queued.number)
+    title, work = _carried(session, own, f"Pull request {own.number}")
+    for pull in () if work.code else _ahead(session, queued):
+        _, other = _carried(session, pull, f"Pull request {pull.number} (ahead in the queue)")
+        if other.code:
+            return f"Held for pull request {pull.number}", other
+    return title, work
+
+
+def _ahead(session: Session, queued: Queued) -> Iterator[PullRequest]:
+    """The other pull requests that the queue's commit holds."""
+    entries = session.repo.remote_branches("refs/heads/gh-readonly-queue/*")
+    while ref := entries.pop(queued.parent, None):
+        queued = Queued(head_sha=queued.parent, head_ref=ref)
+        if queued.number and (pull := session.github.pull_request(queued.number)).state == "open":
+            yield pull
+
+
+def _carried(session: Session, pull: PullRequest, subject: str) -> tuple[str, WorkResult]:
+    state = read(session.github, pull)
+    check = state.check
     # A fork that changes its base keeps the check of its old one.
     base = state.summary.fields.get("seen", "").partition("/")[2] or pull.base_ref
     verdict: Verdict

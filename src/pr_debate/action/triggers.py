@@ -75,6 +75,11 @@ class Queued(Record):
         named = re.search(r"gh-readonly-queue/.+/pr-(\d{1,9})-[0-9a-f]+$", self.head_ref)
         return int(named[1]) if named else None
 
+    @property
+    def parent(self) -> str:
+        """The commit that it was built on: the base branch's, or that of the entry ahead."""
+        return self.head_ref.rpartition("-")[2]
+
 
 def _number(text: Any) -> Any:
     return text.removeprefix("#") if isinstance(text, str) else text

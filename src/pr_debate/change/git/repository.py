@@ -82,6 +82,11 @@ class Repository:
             return False
         return True
 
+    def remote_branches(self, pattern: str) -> dict[str, str]:
+        """The remote's branches that match a glob, by their commits."""
+        listing = self.git.text("ls-remote", "--heads", "origin", pattern)
+        return dict(map(str.split, listing.splitlines()))
+
     def fetch_content(self, object_ids: Iterable[str]) -> None:
         """Where commits come with `names_only`, a file must be fetched before it is read."""
         if self._remote and self._remote.names_only and (feed := "".join(f"{name}\n" for name in object_ids)):
