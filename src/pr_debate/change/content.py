@@ -20,6 +20,10 @@ _GENERATED = re.compile(
     r"|do not edit\b.{0,200}generated)",
     re.IGNORECASE,
 )
+_TOOL_MARK = re.compile(
+    r'^\s*(?:#|//|/?\*).*generated|sourceMappingURL=|"mappings":|"__esModule"|__webpack_|as _descriptor$',
+    re.IGNORECASE,
+)
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _PROGRAM_SUFFIXES = """
     .exe .dll .so .dylib .a .o .lib .class .pyc .pyd .node .wasm .jar .war .aar .apk .whl .egg .nupkg .deb
@@ -108,6 +112,15 @@ def machine_made(lines: Sequence[str | None] | None) -> str | None:
     huge = sum(length for length in lengths if length > MINIFIED_LINE_CHARS)
     few = len(lines) <= _HEADER_LINES or huge > len(lines) * MINIFIED_LINE_CHARS / 10
     return "minified" if few and huge > sum(lengths) * 0.9 else None
+
+
+def may_be_hand_written(lines: Sequence[str | None] | None) -> bool:
+    """Whether the lines are all known, and none shows that a generator or a bundler wrote them."""
+    if not lines:
+        return False
+    return not any(
+        line is None or len(line) > MINIFIED_LINE_CHARS or _TOOL_MARK.search(line) for line in lines
+    )
 
 
 def is_mostly_text(data: bytes) -> bool:

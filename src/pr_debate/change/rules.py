@@ -85,6 +85,10 @@ class Rules:
         """Whether the team asks for `path` to be read, whatever it looks like."""
         return decide(self.ignore, path) is False or self.attributes.of(path).get("generated") is False
 
+    def is_known_build(self, path: str) -> bool:
+        """Whether the default branch has `path` among a build's output."""
+        return path in self.layout and self._folder(path) == "generated"
+
     def _folder(self, path: str) -> str | None:
         parent = ""
         for folder in path.split("/")[:-1]:

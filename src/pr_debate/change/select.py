@@ -3,7 +3,13 @@
 from collections import Counter
 from dataclasses import replace
 
-from pr_debate.change.content import MINIFIED_LINE_CHARS, READABLE_LINE_CHARS, content_excuse, is_mostly_text
+from pr_debate.change.content import (
+    MINIFIED_LINE_CHARS,
+    READABLE_LINE_CHARS,
+    content_excuse,
+    is_mostly_text,
+    may_be_hand_written,
+)
 from pr_debate.change.diff.series import histories, squash
 from pr_debate.change.git.store import compare
 from pr_debate.change.limits import MAX_FILE_BYTES, MEGABYTE
@@ -62,6 +68,9 @@ def _excuse(change: Change, file: FileDiff, rules: Rules) -> str | None:
         reason = None
     if reason == "minified" and 0 < longest <= _HAND_WRITTEN_LINE_CHARS:
         reason = None  # such as `array-min.js`
+    named_only = reason == "generated" and not rules.is_known_build(file.path)
+    if named_only and may_be_hand_written(change.head.lines(file.path)):
+        reason = None
     if reason or rules.wants(file.path):
         return reason
     return content_excuse(change, file)
