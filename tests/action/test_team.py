@@ -36,7 +36,9 @@ def test_a_scanners_alert_is_credited_on_its_line(hub, models, direct_git):
     job = hub.changed(scanner_results=str(BANDIT))
 
     assert job.verdict == "changes_requested"
-    assert "**Raised by:** Bandit" in hub.threads[0]["body"]
+    in_the_open = hub.threads[0]["body"].partition("<details>")[0]
+    assert "Bandit reported it under its rule `B608`." in in_the_open
+    assert in_the_open.count("Possible SQL injection") == 1
 
 
 def test_a_repositorys_private_paths_add_to_the_organisations(hub, direct_git):

@@ -94,6 +94,43 @@ def test_more_alerts_than_can_be_heard_are_a_gap(cli, shop, models, monkeypatch)
     assert (ran.json["verdict"], "1 of 2 scanner alerts" in ran.json["gaps"][0]) == ("incomplete", True)
 
 
+NO_RULES = {"level": "error", "message": {"text": "unable to find a config"}}
+
+
+def scan(results, extensions=(), **run):
+    tool = {"driver": {"name": "Scan"}, "extensions": extensions}
+    return json.dumps({"version": "2.1.0", "runs": [{"tool": tool, "results": results, **run}]}).encode()
+
+
+def alert(text, uri=USERS, line=UNSAFE_LINE, **result):
+    place = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}}
+    return {"ruleId": "sql", "message": {"text": text}, "locations": [place], **result}
+
+
+def test_alerts_as_other_scanners_write_them(cli, shop, models, tmp_path):
+    key = "ghp_" + "a1B2c3D4" * 5
+    rule = {"id": "sql", "defaultConfiguration": {"level": "error"}, "properties": {"tags": ["security"]}}
+    alerts = [
+        alert("Raw input, e.g. a name. Bind it."),
+        alert("No rule", ruleId=None, suppressions=[{"kind": "external", "status": "rejected"}]),
+        alert("Waved through", suppressions=[{"kind": "inSource"}]),
+        alert(f"{'Long ' * 20}{key}", ruleId="key"),
+    ]
+    (tmp_path / "a.sarif").write_bytes(scan(alerts, [{"rules": [rule]}]))
+    one_file = {"toolExecutionNotifications": [NO_RULES | {"locations": [{}]}]}
+    (tmp_path / "b.sarif").write_bytes(scan([], invocations=[one_file]))
+    models.respond = Seats(findings=findings())
+
+    ran = cli("review", "--json", *(f"--scanner-results={tmp_path / name}.sarif" for name in "ab"))
+
+    assert {finding["title"]: finding["category"] for finding in ran.json["findings"]} == {
+        "Raw input, e.g. a name": "security",
+        "No rule": "other",
+        f"{'Long ' * 20}ghp_[masked]": "other",
+    }
+    assert key[:12] not in sent(models) + ran.document("debate-log.jsonl")
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -103,9 +140,11 @@ def test_more_alerts_than_can_be_heard_are_a_gap(cli, shop, models, monkeypatch)
         (b'{"results": []}', "`version`"),
         (b'{"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "x"}}}]}', "`runs.0.results`"),
         (RUFF.read_bytes().replace(b'"error"', b'"High"'), "level`"),
+        (scan([], invocations=[{"executionSuccessful": False}]), "a scan that failed"),
+        (scan([], invocations=[{"toolExecutionNotifications": [NO_RULES]}]), "unable to find a config"),
         (b" " * 20_000, "Scan only the changed files"),
     ],
-    ids=["missing", "empty", "cut", "other", "failed", "level", "huge"],
+    ids=["missing", "empty", "cut", "other", "failed", "level", "gave up", "no rules", "huge"],
 )
 def test_a_broken_or_huge_file_is_refused_before_anything_is_spent(
     cli, shop, models, tmp_path, monkeypatch, content, cause
@@ -145,10 +184,7 @@ def test_rules_as_teams_write_them(review, models, files, given):  # noqa: F811
 
 
 def one_alert(file, uri):
-    place = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}}}
-    result = {"ruleId": "B105", "message": {"text": "HOUSE_CONSTANT is fixed"}, "locations": [place]}
-    run = {"tool": {"driver": {"name": "Bandit"}}, "results": [result]}
-    file.write_text(json.dumps({"version": "2.1.0", "runs": [run]}))
+    file.write_bytes(scan([alert("HOUSE_CONSTANT is fixed", uri, 1)]))
     return "--scanner-results", file
 
 
@@ -163,4 +199,4 @@ def test_an_alert_on_a_private_file_is_not_heard_as_its_namesakes(review, models
 
 def test_a_scanner_that_ran_in_a_subfolder_is_not_passed_over_in_silence(review, tmp_path):  # noqa: F811
     ran = review({}, {"api/a.py": "total = add(1)\n"}, *one_alert(tmp_path / "a.sarif", "a.py"))
-    assert "No alert of Bandit names a file" in ran.document("summary.md")
+    assert "No alert of Scan names a file" in ran.document("summary.md")

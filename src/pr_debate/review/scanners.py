@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote, urlsplit
@@ -16,6 +17,7 @@ from pr_debate.discovery.citations import check
 from pr_debate.discovery.view import view_of
 from pr_debate.errors import UsageError
 from pr_debate.record import Record, at
+from pr_debate.report.sanitize import clip
 from pr_debate.settings import Severity
 from pr_debate.text import decode_text
 
@@ -31,22 +33,52 @@ class _Rule(Record):
     tags: tuple[str, ...] = at("properties", "tags", default=())
 
 
+class _Component(Record):
+    rules: tuple[_Rule, ...] = ()
+
+
+class _Suppression(Record):
+    status: str = "accepted"
+
+
 class _Result(Record):
-    rule: str = at("ruleId", default="")
+    rule: str | None = at("ruleId", default=None)
     kind: str = "fail"
     level: _Level = ""
     baseline: str = at("baselineState", default="")
-    suppressions: tuple[object, ...] | None = None
+    suppressions: tuple[_Suppression, ...] | None = None
     message: str = at("message", "text", default="")
     uri: str = at("locations", 0, "physicalLocation", "artifactLocation", "uri", default="")
     line: int = at("locations", 0, "physicalLocation", "region", "startLine", default=0)
     end: int = at("locations", 0, "physicalLocation", "region", "endLine", default=0)
 
 
+class _Notice(Record):
+    level: _Level = ""
+    message: str = at("message", "text", default="")
+    locations: tuple[object, ...] = ()  # with one, it is about a single file
+
+
+class _Invocation(Record):
+    succeeded: bool = at("executionSuccessful", default=True)
+    notices: tuple[_Notice, ...] = at("toolExecutionNotifications", default=())
+
+
 class _Run(Record):
     tool: str = at("tool", "driver", "name")
     rules: tuple[_Rule, ...] = at("tool", "driver", "rules", default=())
+    extensions: tuple[_Component, ...] = at("tool", "extensions", default=())  # where CodeQL keeps its rules
+    invocations: tuple[_Invocation, ...] = ()
     results: tuple[_Result, ...]
+
+    @property
+    def failure(self) -> str | None:
+        """Why it found nothing, if it could not scan. Semgrep calls even such a run successful."""
+        notices = (notice for invocation in self.invocations for notice in invocation.notices)
+        errors = [notice.message for notice in notices if notice.level == "error" and not notice.locations]
+        if self.results or (not errors and all(invocation.succeeded for invocation in self.invocations)):
+            return None
+        return next(filter(None, errors), "it gives no cause")
 
 
 class _Sarif(Record):
@@ -76,9 +108,7 @@ def read_alerts(file: Path, option: str) -> tuple[Alert, ...]:
             f"{option}: {file} is over {MOST_BYTES // MEGABYTE} MB. Scan only the changed files."
         )
     try:
-        return tuple(
-            alert for run in _Sarif.model_validate_json(decode_text(data)).runs for alert in _alerts(run)
-        )
+        runs = _Sarif.model_validate_json(decode_text(data)).runs
     except ValidationError as error:
         problem = error.errors()[0]
         where = f"`{'.'.join(map(str, problem['loc']))}`: " if problem["loc"] else ""
@@ -86,18 +116,22 @@ def read_alerts(file: Path, option: str) -> tuple[Alert, ...]:
             f"{option}: {file} is not SARIF 2.1.0 ({where}{problem['msg']}). "
             "Check that the scanner finished, and that it was asked for SARIF."
         ) from error
+    if failure := next(filter(None, (run.failure for run in runs)), None):
+        raise UsageError(f"{option}: {file} is of a scan that failed ({clip(failure, 200)}). Mend the scan.")
+    return tuple(alert for run in runs for alert in _alerts(run))
 
 
 def _alerts(run: _Run) -> Iterator[Alert]:
-    rules = {rule.id: rule for rule in run.rules}
+    rules = {rule.id: rule for rule in chain(run.rules, *(each.rules for each in run.extensions))}
     for result in run.results:
-        if result.kind == "fail" and result.baseline != "absent" and not result.suppressions:
-            rule = rules.get(result.rule) or _Rule(id=result.rule)
+        suppressed = any(each.status == "accepted" for each in result.suppressions or ())
+        if result.kind == "fail" and result.baseline != "absent" and not suppressed:
+            rule = rules.get(result.rule or "") or _Rule(id=result.rule or "")
             uri = result.uri.replace("\\", "/")
             yield Alert(
                 tool=re.sub(r"[^\w-]+", "-", run.tool).strip("-")[:30] or "scanner",
-                rule=result.rule[:100],
-                message=" ".join(result.message.split())[:600] or result.rule[:100] or "An alert",
+                rule=rule.id[:100],
+                message=" ".join(result.message.split()) or rule.id or "An alert",
                 path=unquote(urlsplit(uri).path if uri.startswith("file:/") and "[" not in uri else uri),
                 lines=range(result.line, max(result.line, result.end) + 1),
                 severity=_SEVERITIES.get(result.level or rule.level or "warning", "info"),
@@ -133,11 +167,11 @@ def claims(alerts: Sequence[Alert], change: Change, paths: Collection[str]) -> l
             found.append(
                 Finding(
                     id=f"{alert.tool}.alert-{len(found) + 1}",
-                    title=re.split(r"(?<=\.) ", alert.message)[0].rstrip(".")[:120],
+                    title=clip(re.split(r"\. (?=[A-Z])", alert.message)[0].rstrip("."), 120),
                     severity=alert.severity,
                     category="security" if alert.security else "other",
-                    consequence=alert.message,
-                    cause=f"{alert.tool} reported it under its rule `{alert.rule}`.",
+                    consequence=clip(alert.message, 600),
+                    cause=f"{alert.tool} reported it under its rule `{alert.rule or 'unnamed'}`.",
                     citations=(citation,),
                     found_by=(alert.tool,),
                 )
