@@ -36,7 +36,8 @@ expect = "yes"
 
 ## What is read
 
-- **A notebook** is read as the source of its cells, without outputs.
+- **A notebook** is read as the source of its cells, without outputs. One that is broken, or older than
+  format 4, is read as JSON.
 - **A lock file** is read as a digest without hashes. That always has a new host or source, and a hash or
   address that changes while its version does not. `ignore` leaves it out; `linguist-generated` does not.
 - **`private` files** reach no model by any route, even in the change that moves them elsewhere. The flag and

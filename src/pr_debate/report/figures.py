@@ -10,7 +10,7 @@ from pr_debate.report.pages import page
 
 Fate = Literal["fixed", "dismissed", "overturned", "open"]
 COLUMNS = ("Findings", "Fixed", "Dismissed", "Overturned", "Open", "Share fixed")
-_LISTED = 10  # overrides; the JSON has the rest
+_LISTED = 10  # overrides, or damaged files; the JSON has the rest
 _CHARS = 200
 
 
@@ -153,7 +153,7 @@ class Figures(Record):
                 + sanitize.clip(o.reason, _CHARS)
                 for o in latest
             ],
-            "Could not be read": [f"`{each.path}`: {each.problem}" for each in self.unreadable],
+            "Could not be read": [f"`{each.path}`: {each.problem}" for each in self.unreadable[:_LISTED]],
         }
         return {heading: lines for heading, lines in lists.items() if lines}
 
