@@ -84,8 +84,9 @@ def test_our_own_words_outsiders_and_sound_checks_change_no_prompt(hub):
     assert not re.search("What surrounds|already_raised", "".join(requests(first) + requests(again)))
 
 
-def test_a_defect_that_was_raised_is_linked_and_still_blocks(hub, models):
-    name = comment_on_line(hub, ALERT, "scanner[bot]")
+@pytest.mark.parametrize("bot", ["scanner[bot]", "Copilot"])
+def test_a_defect_that_was_raised_is_linked_and_still_blocks(hub, models, bot):
+    name = comment_on_line(hub, ALERT, bot)
     models.respond = Seats(challenge=advocate(raised=name))
     link = f"[already raised]({hub.threads[0]['html_url']})"
 
@@ -177,6 +178,25 @@ def test_a_busy_pull_request_is_bounded_in_calls_and_size(hub, models):
     assert [job.operations.count(name) for name in asked] == [3, 5, 10]
     assert 15_000 < job.prompts("challenge")[0].count("word ") * 5 < 24_000
     assert "Only 5 of 15 failed checks" in hub.summary
+
+
+def test_a_crowd_of_outsiders_does_not_drown_a_maintainer(hub, models):
+    hub.github.add_comment(hub.number, DELIBERATE)["author_association"] = "MEMBER"
+    for number in range(12):
+        hub.github.add_comment(hub.number, "Me too.", f"stranger{number}")
+    models.respond = Seats(challenge=advocate())
+
+    assert "advocate" in read_by(hub.changed(), DELIBERATE)
+
+
+def test_two_long_issues_are_both_read_past_markup_in_their_code(hub):
+    body = "A name with `<!--` in it fails. <!-- Template --> Request {}. " + "Log line. " * 900
+    first, second = (hub.github.open_issue("Long", body.format(name)) for name in ("one", "two"))
+    hub.pull.body = f"Allows `<!--`. Fixes #{first}, and closes GH-{second}."
+
+    job = hub.changed()
+
+    assert [bool(read_by(job, text)) for text in ("Request one", "Request two", "Template")] == [1, 1, 0]
 
 
 def test_the_command_line_reads_them_too(hub, models, cli, monkeypatch):

@@ -35,7 +35,7 @@ def user(server, login):
         **_ids("U", login),
         **_links(url, f"avatar {_USER_LINKS}"),
         "login": login,
-        "type": "Bot" if login.endswith("[bot]") else "User",
+        "type": "Bot" if login.endswith("[bot]") or login == "Copilot" else "User",
         "url": url,
         "html_url": f"{server.url}/{login}",
         "gravatar_id": "",

@@ -21,6 +21,12 @@ class Remark(Post):
     original_line: int | None = None
     in_reply_to_id: int | None = None
     state: str = ""  # of a review
+    author_association: Text = ""
+
+    @property
+    def by_insider(self) -> bool:
+        """A hint only: GitHub can hide that someone is a member, and a member may lack write access."""
+        return self.author_association in ("OWNER", "MEMBER", "COLLABORATOR")
 
 
 class CheckRun(Record):

@@ -31,15 +31,17 @@ class RepositoryInfo(Record):
 
 
 class Post(Record):
-    """Something that a person or a bot wrote. A bot's login ends in `[bot]`."""
+    """Something that a person or a bot wrote."""
 
     author: str = at("user", "login", default="ghost")  # a deleted account has no user
+    author_type: str = at("user", "type", default="")
     body: Text = ""
     url: str = at("html_url")
 
     @property
     def is_bot(self) -> bool:
-        return self.author.endswith("[bot]")
+        """Copilot's login lacks the usual ending."""
+        return self.author_type == "Bot" or self.author.endswith("[bot]")
 
 
 class Comment(Post):

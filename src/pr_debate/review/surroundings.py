@@ -17,6 +17,8 @@ ROOM: dict[OutsideKind, tuple[int, int]] = {
     "comment": (1_200, 10_000),
 }
 MOST_PRIVATE_FILES = 500
+_LEAST_CHARS = 200
+_CUT = " [cut for length]"
 _TELLING_LINE = 16  # a shorter line, such as `return None`, could be from any file
 
 
@@ -43,16 +45,18 @@ def add(found: Discovery, reports: Sequence[Report], change: Change, private: Se
     exhibits: list[Outside] = []
     withheld = crowded_out = 0
     for report in reports:
-        most, why = ROOM[report.kind][0], redact(report.why)
+        why = redact(report.why)
+        most = min(ROOM[report.kind][0], left[report.kind] - len(why))
+        if most < _LEAST_CHARS:
+            crowded_out += 1
+            continue
         passages = [passage for passage in report.passages if passage.text]
-        shown = [passage.text for passage in passages if not secrets.show_in(passage, most)]
+        shown = [passage.text for passage in passages if not secrets.show_in(passage, ROOM[report.kind][0])]
         withheld += len(passages) - len(shown)
         text = redact("\n".join(shown)).replace("\r\n", "\n").strip()
         if len(text) > most:
-            text = f"{text[:most]} [cut for length]"
-        if len(why) + len(text) > left[report.kind]:
-            crowded_out += 1
-        elif text:
+            text = text[: most - len(_CUT)] + _CUT
+        if text:
             left[report.kind] -= len(why) + len(text)
             number = f"E{len(found.evidence) + len(exhibits) + 1}"
             exhibits.append(

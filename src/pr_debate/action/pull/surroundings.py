@@ -21,7 +21,7 @@ MOST_ISSUES = 3
 MOST_CHECKS = 5
 MOST_PEOPLE = 10  # each costs a call to learn their access
 
-_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)  # no reader of the page sees it
+_HIDDEN = re.compile(rf"({CODE_SPAN.pattern})|<!--.*?(?:-->|\Z)", re.DOTALL)
 
 T = TypeVar("T")
 
@@ -53,7 +53,7 @@ class _Reader:
     def issues(self, job: Job) -> Iterator[Report]:
         """Only this repository's: the token may see others that the review's readers may not."""
         name = re.escape(self._pull.repository.full_name)
-        reference = rf"(?:(?:{name})?#|https?://[^/\s]+/{name}/issues/)([1-9]\d{{0,8}})\b"
+        reference = rf"(?:(?:{name})?#|GH-|https?://[^/\s]+/{name}/issues/)([1-9]\d{{0,8}})\b"
         closing = rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+{reference}"
         named = re.findall(closing, CODE_SPAN.sub("", _visible(job.description)), re.IGNORECASE)
         for number in self._first(list(dict.fromkeys(named)), MOST_ISSUES, "issues that this closes"):
@@ -68,6 +68,8 @@ class _Reader:
         runs: list[CheckRun] = []
         with self._optional():
             runs = self._api.check_runs(self._pull.head_sha)
+        if len(runs) == PAGE_SIZE:
+            self.notes.append(f"Only the first {PAGE_SIZE} checks were looked at.")
         failed = [run for run in runs if run.conclusion in ("failure", "timed_out") and run.name != gate.NAME]
         for run in self._first(failed, MOST_CHECKS, "failed checks"):
             with self._optional():
@@ -93,7 +95,8 @@ class _Reader:
         # A reply in one of our threads is a question or an appeal, which has its own way to be heard.
         ours = {remark.id for remark in remarks if remark.path and markers.is_marked(remark.body)}
         said = [r for r in reversed(remarks) if _is_opinion(r) and r.in_reply_to_id not in ours]
-        writers = self._writers([remark.author for remark in said if not remark.is_bot])
+        likeliest = sorted(said, key=lambda remark: not remark.by_insider)
+        writers = self._writers([remark.author for remark in likeliest if not remark.is_bot])
         for remark in sorted(said, key=lambda remark: (remark.is_bot, not remark.path)):
             if remark.is_bot or remark.author in writers:
                 why = f"a comment by {self._who(remark.author)}{_place(remark)}"
@@ -113,7 +116,8 @@ class _Reader:
 
 
 def _visible(text: str) -> str:
-    return _HIDDEN.sub("", text).strip()
+    """Without HTML comments, which no reader of the page sees unless they stand in code."""
+    return _HIDDEN.sub(r"\1", text).strip()
 
 
 def _is_opinion(remark: Remark) -> bool:
