@@ -4,6 +4,7 @@
   entry: pr-debate review --staged --yes
   language: python
   pass_filenames: false
+  always_run: true # or a commit that only deletes files is skipped
   require_serial: true
   stages: [pre-commit, manual]
   minimum_pre_commit_version: 3.2.0

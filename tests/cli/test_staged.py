@@ -37,6 +37,11 @@ def test_a_first_commit_is_read_and_a_conflict_is_refused(shop, models, cli, tmp
     assert (ran.code, "Resolve the conflicts" in ran.err) == (2, True)
 
 
+def test_the_hook_runs_for_a_commit_that_only_deletes_files():
+    # pre-commit lists no deleted file, and skips a hook that has no files unless it is told not to.
+    assert (HOOK["always_run"], HOOK["pass_filenames"]) == (True, False)
+
+
 def test_the_hooks_command_stops_a_commit_that_stages_as_it_goes(shop, models):
     shop.git("checkout", "-q", "main")
     hook = shop.path / ".git" / "hooks" / "pre-commit"
