@@ -69,6 +69,8 @@ def team(**values):
         (f"/debate dismiss `Q1` {EM} {LEFT}By design{RIGHT}", Command("dismiss", "By design", ("Q1",))),
         ("/debate dismiss F2 F3 both deliberate", Command("dismiss", "both deliberate", ("F2", "F3"))),
         ("/debate dismiss f2, `F3` and Q1: fine", Command("dismiss", "fine", ("F2", "F3", "Q1"))),
+        ("/debate dismiss F2/F3 + F4 fine", Command("dismiss", "fine", ("F2", "F3", "F4"))),
+        ("/debate dismiss F2 - 3 callers check it", Command("dismiss", "3 callers check it", ("F2",))),
         ("/debate dismiss F2: F3 covers it", Command("dismiss", "F3 covers it", ("F2",))),
         ("/debate dismiss F2 F3's twin", Command("dismiss", "F3's twin", ("F2",))),
         ("/debate appeal F2 F3 shows why", Command("appeal", "F3 shows why", ("F2",))),
@@ -121,7 +123,7 @@ def test_a_lone_word_or_a_near_miss_gets_help(text, guess):
     ("text", "command"),
     [
         ("dismiss By design", Command("dismiss", "By design", ("F7",))),
-        ("dismiss F2 By design", Command("dismiss", "By design", ("F2",))),
+        ("dismiss F7 F2 By design", Command("dismiss", "By design", ("F7", "F2"))),
         ("appeal: it is checked", Command("appeal", "it is checked", ("F7",))),
         ("explain", Command("explain", "explain", ("F7",))),
         ("why?", Command("explain", "why?", ("F7",))),
@@ -130,6 +132,12 @@ def test_a_lone_word_or_a_near_miss_gets_help(text, guess):
 )
 def test_in_a_findings_thread_a_command_needs_no_id(text, command):
     assert parse(f"/debate {text}", "F7") == command
+
+
+@pytest.mark.parametrize("text", ["dismiss F2 covers this", "appeal F2 shows why"])
+def test_in_a_thread_a_reason_that_starts_with_another_id_does_not_hit_that_finding(text):
+    with pytest.raises(UsageError, match="about F7, but the command names F2"):
+        parse(f"/debate {text}", "F7")
 
 
 @pytest.mark.parametrize(
@@ -156,6 +164,13 @@ def test_only_the_start_of_a_comment_counts(body):
         ("appeal F3", "/debate appeal F3 ARGUMENT"),
         ("dismiss it all", "/debate dismiss F3 REASON"),
         ("dismiss F2 F3", "/debate dismiss F3 REASON"),
+        ("dismiss F2 or mend it?", "nothing was dismissed"),
+        ("dismiss F2-F4 fine", "no range"),
+        ("dismiss F2 to F4 fine", "no range"),
+        ("dismiss F2!", "say why"),
+        ("dismiss F2 REASON`.", "say why"),
+        ("appeal F2 ARGUMENT", "say why"),
+        ("override REASON", "Give the reason"),
         ("explain", "/debate explain F3"),
         ("override", "/debate override REASON"),
         ("override semantics are right?", "nothing was overridden"),

@@ -24,6 +24,7 @@ VERBS = {
     "conclude": ("[NOTE]", "Sends a waiting debate to the judge."),
     "rule": ("RULING", "Rules, where a person is the judge."),
 }
+_OVERRULING = {"dismiss": "dismissed", "override": "overridden"}
 _EVERYDAY = ("explain", "appeal", "dismiss")
 
 
@@ -74,7 +75,8 @@ _WHOLLY_QUOTED = re.compile(
 _VERB = re.compile(rf"((?a:{'|'.join(VERBS)}|synthesise))(?:[:,.!]|(?=\s)|\Z)", re.I)
 _ID = r"[`*#]*([FQ])0*(\d{1,6})\b(?!['\u2019]\w)[`*]*"
 _ONE_ID = re.compile(_ID, re.I)
-_IDS = re.compile(rf"{_ID}(?:[ ,&]+(?:and +)?{_ID})*", re.I)
+_IDS = re.compile(rf"{_ID}(?:[ ,&+/]+(?:and +)?{_ID})*", re.I)
+_RANGE = re.compile(r"(?:[-\u2013]|\.\.+| (?:to|through) )[FQ]?\d", re.I)
 _BEFORE_REASON = re.compile(r"^[:,.]?(?:\s*[-\u2013\u2014](?=\s))?")
 _REVIEW = re.compile(r"(re-?)?review( (again|please|it|this( pr| pull request)?))*[.!]?", re.I)
 
@@ -164,18 +166,33 @@ def _spaced(body: str) -> str:
 
 def _instruction(verb: str, rest: str, about: str) -> Command:
     form = VERBS[verb][0]
+    if verb in _OVERRULING and rest.endswith("?"):
+        raise Refused(
+            f"That reads as a question, so nothing was {_OVERRULING[verb]}. "
+            "If you mean it, leave out the question mark. To ask it, put all of it in quotes."
+        )
     if form.startswith("F3"):
         ids = (_IDS if verb == "dismiss" else _ONE_ID).match(rest)
         named = [letter.upper() + number for letter, number in _ONE_ID.findall(ids[0] if ids else about)]
         text = _unquoted(_BEFORE_REASON.sub("", rest[ids.end() if ids else 0 :]).strip())
-        if not (named and text):
+        if not named or _says_nothing(text, form):
             raise Refused(f"Name the finding and say why: `/debate {verb} {form}`.")
+        if about and about not in named:  # as in "dismiss F2 covers this"
+            raise Refused(
+                f"This thread is about {about}, but the command names {named[0]}, so nothing was done. "
+                f"Start it with `/debate {verb} {about}`, or post it in the main conversation."
+            )
+        if verb == "dismiss" and ids and _RANGE.match(rest, ids.end()):
+            raise Refused("Name each finding, with no range: `/debate dismiss F2 F3 F4 REASON`.")
         return Command(verb, text, tuple(dict.fromkeys(named)))
-    if verb == "override" and rest.endswith("?"):
-        raise Refused("That reads as a question, so nothing was overridden. To ask it, put it in quotes.")
-    if not rest and not form.startswith("["):
+    if _says_nothing(rest, form) and not form.startswith("["):
         raise Refused(f"Give the {form.lower()}: `/debate {verb} {form}`.")
     return Command(verb, _unquoted(rest))
+
+
+def _says_nothing(text: str, form: str) -> bool:
+    """The form's placeholder comes along when a hint is copied."""
+    return re.findall(r"\w+", text) in ([], form.split()[-1:])
 
 
 def _split(text: str) -> tuple[str, dict[str, Any]]:
