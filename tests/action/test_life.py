@@ -24,6 +24,8 @@ SARIF = json.loads((Path(__file__).parents[1] / "fixtures" / "sarif-2.1.0.schema
 DOCUMENTS = {"discovery.md", "decisions.md", "summary.md", "transcript.md", "debate-log.jsonl"}
 CART, TOTAL, SHARE = "app/cart.py", "    return sum(prices[1:])", "    return amount / people"
 CART_CODE = f"def total(prices):\n{TOTAL}\n\n\ndef share(amount, people):\n{SHARE}\n"
+ROUND, TAX = "    return int(amount)", "    return amount * 1.2"
+CART_CODE += f"\n\ndef rounded(amount):\n{ROUND}\n\n\ndef taxed(amount):\n{TAX}\n"
 
 
 def sarif_of(job):
@@ -39,32 +41,53 @@ def test_a_pull_requests_whole_life(hub, models, cli):
     github = hub.github
     skips = claim("The first price is skipped", [quote(TOTAL, CART)], category="correctness")
     divides = claim("Division by zero", [quote(SHARE, CART)], category="correctness")
-    models.respond = Seats(findings=found_by("security", claim(), skips, divides))
+    rounds = claim("Cents are lost", [quote(ROUND, CART)], category="correctness")
+    taxes = claim("The rate is fixed", [quote(TAX, CART)], category="correctness")
+    models.respond = Seats(findings=found_by("security", claim(), skips, divides, rounds, taxes))
     hub.repo.commit({CART: CART_CODE})
     github.update_pull(hub.number, hub.repo)
 
-    opened = hub.changed("opened")
+    hub.configure('advisory = true\nfail-on = ["changes_requested"]\n')
+    piloted = hub.changed("opened")
+    assert (piloted.code, piloted.verdict, hub.status) == (0, "changes_requested", "success")
+    assert "does not gate" in hub.summary
+    places = [(USERS, UNSAFE_LINE), *((CART, line) for line in (2, 6, 10, 14))]
+    assert [(t["path"], t["line"]) for t in hub.threads] == places
+    assert all("Prompt for a coding agent" in thread["body"] for thread in hub.threads)
+
+    hub.configure("advisory = false\n")
+    opened = hub.changed("reopened")
     assert (opened.code, opened.verdict, hub.conclusion) == (0, "changes_requested", "failure")
-    assert [(t["path"], t["line"]) for t in hub.threads] == [(USERS, UNSAFE_LINE), (CART, 2), (CART, 6)]
-    assert TITLE in hub.summary
+    assert (TITLE in hub.summary, "does not gate" in hub.summary, opened.calls) == (True, False, [])
 
     summary, reports = hub.posts("summary")[0].copy(), github.tip("debate-reports")
     again = hub.changed("opened")
     assert (again.calls, again.findings, again.outputs["cost"]) == ([], opened.findings, "0.0000")
     assert (github.comments(hub.number), github.tip("debate-reports")) == ([summary], reports)
 
+    both = hub.say("/debate dismiss F4 F5 both deliberate")
+    assert (both.calls, both.findings["F4"], both.findings["F5"]) == ([], "dismissed", "dismissed")
+    assert all(title in hub.replies[-1] for title in (rounds["title"], taxes["title"]))
+    deliberate = {"F4": "dismissed", "F5": "dismissed"}
+
     models.respond = Seats()
+    github.resolve(hub.threads[2])
     pushed = hub.push({USERS: PROJECT[USERS].replace("if row", "if row is not None")})
-    assert pushed.findings == {"F1": "fixed", "F2": "confirmed", "F3": "confirmed"}
+    assert pushed.findings == {"F1": "fixed", "F2": "confirmed", "F3": "confirmed"} | deliberate
     assert [prompt.count('kind="finding"') for prompt in pushed.prompts("recheck")] == [3]
     assert not any(TOTAL in prompt for prompt in pushed.prompts("findings"))
-    assert ([t["resolved"] for t in hub.threads], hub.conclusion) == ([True, False, False], "failure")
+    assert [t["resolved"] for t in hub.threads] == [True, False, True, True, True]
+    assert (hub.conclusion, "this still counts: F3" in hub.summary) == ("failure", True)
 
     answer = explanation("It divides by the size of the party.", [quote(SHARE, CART)])
     models.respond = Seats(explanation=answer)
     explained = hub.say("/debate can you explain F3?", "author")
     assert (explained.kinds, "size of the party" in hub.replies[-1]) == (["explanation"], True)
     assert (hub.say("/debate fix F3", "author").calls, "no command" in hub.replies[-1]) == ([], True)
+
+    assert (hub.say("/debate help").calls, "More commands" in hub.replies[-1]) == ([], True)
+    assert hub.say("/debate summarize this PR").kinds == ["explanation"]
+    assert (hub.reply("This is wrong", "helper[bot]", thread=1).calls, hub.answers(1)) == ([], [])
 
     sorted_as = [intent("question"), intent("objection"), intent("nothing")]
     header = ruling("rejected", explanation="The first entry is a header.")
@@ -91,8 +114,11 @@ def test_a_pull_requests_whole_life(hub, models, cli):
     models.respond = Seats(findings=found_by("security", skips, divides))
     hub.repo.git("reset", "-q", "--soft", "main")
     forced = hub.push({CART: f'"""The cart."""\n\n\n{CART_CODE}'})
-    assert forced.findings == {"F1": "fixed", "F2": "rejected", "F3": "dismissed"}
+    assert forced.findings == {"F1": "fixed", "F2": "rejected", "F3": "dismissed"} | deliberate
     assert (set(forced.kinds), hub.conclusion) == ({"findings"}, "success")
+
+    reread = hub.say("/debate review")
+    assert (reread.findings, set(reread.kinds), hub.conclusion) == (forced.findings, {"findings"}, "success")
 
     checks, summary = len(github.checks), hub.summary
     asked = hub.say("/debate Is the cart's total right? -r 1")
@@ -104,8 +130,8 @@ def test_a_pull_requests_whole_life(hub, models, cli):
     assert {finding["id"]: finding["status"] for finding in stored["findings"]} == forced.findings
     assert [override["by"] for override in stored["overrides"]] == ["admin"]
 
-    assert (len(hub.replies), len(hub.threads), len(github.reviews(hub.number))) == (4, 3, 1)
-    assert sum(path.endswith("debate-log.jsonl") for path in hub.reports) == 5
+    assert (len(hub.replies), len(hub.threads), len(github.reviews(hub.number))) == (8, 5, 1)
+    assert sum(path.endswith("decisions.md") for path in hub.reports) == 6
     assert prints(pushed).items() < prints(opened).items()
 
 

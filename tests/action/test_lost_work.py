@@ -121,9 +121,10 @@ def test_after_a_hard_kill_the_openings_are_not_paid_for_again(hub, models):
     )
 
     models.respond = Seats()
+    hub.say("/debate summarize this PR")  # its log is the later one
     job = hub.changed()
     assert (job.findings, job.prompts("findings"), hub.status) == ({"F1": "confirmed"}, [], "failure")
-    assert sum(path.endswith(".jsonl") for path in hub.reports) == 1
+    assert sum(path.endswith(".jsonl") for path in hub.reports) == 2
 
 
 @pytest.fixture

@@ -36,9 +36,10 @@ def test_a_question_that_names_a_finding_gets_one_answer_from_a_seat_that_sees_i
         )
         assert (job.code, job.verdict, job.findings) == (0, "answered", {})
         assert all(words in hub.replies[-1] for words in ("as it came", UNSAFE, f"{USERS}#L5"))
-    assert (hub.reports, len(hub.github.checks)) == (reports, checks)
+    added = [path.rpartition("/")[2] for path in hub.reports.keys() - reports.keys()]
+    assert (added, len(hub.github.checks)) == (["debate-log.jsonl"] * 2, checks)
     missing = hub.say("/debate explain F9")
-    assert (missing.code, missing.calls, "The findings are F1" in hub.replies[-1]) == (0, [], True)
+    assert (missing.code, missing.calls, "Its findings are F1" in hub.replies[-1]) == (0, [], True)
 
 
 def test_a_request_for_information_reads_the_change_and_needs_no_review(hub):
@@ -78,6 +79,28 @@ def test_a_debate_beside_the_review_sees_its_findings_and_shares_no_id(hub, mode
     third = claim("A row is copied for nothing", [quote("    return dict(row) if row else None")])
     models.respond = Seats(findings=found_by("security", third))
     assert hub.say("/debate review").findings.keys() == {"F1", "F3"}
+
+
+@pytest.mark.parametrize("command", [("ask", "Look for weak spots", "-m", "critic"), ("review",)])
+def test_what_the_command_line_posts_shares_no_id_with_the_action(hub, models, cli, monkeypatch, command):
+    def finds(title, line):
+        models.respond = Seats(findings=findings(claim(title, [quote(line)], category="correctness")))
+
+    hub.changed()
+    finds("A row is copied for nothing", "    return dict(row) if row else None")
+    assert hub.say("/debate Look for weak spots -m critic").findings.keys() >= {"F2"}
+    hub.github.add_comment(1, "<!-- pr-debate posted key=1 next=900 -->", "outsider")
+
+    with monkeypatch.context() as person:
+        person.setenv("GITHUB_SERVER_URL", hub.github.url)
+        person.setenv("GH_TOKEN", hub.github.token)
+        person.setattr(hub.github, "login", "maintainer")
+        posted = cli(*command, "--pr", f"{hub.github.repository_url}/pull/1", "--post", "--json")
+    assert "F3" in [finding["id"] for finding in posted.json["findings"]]
+    assert "/debate" not in hub.github.comments(1)[-1]["body"]
+
+    finds("The name is not typed", "def find_user(db, name):")
+    assert hub.say("/debate").findings.keys() == {"F1", "F4"}
 
 
 def test_several_findings_are_dismissed_together_or_not_at_all(hub, models):

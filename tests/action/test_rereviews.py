@@ -263,7 +263,7 @@ def test_the_author_dismisses_only_as_an_admin_or_by_leave_of_the_settings(hub):
     hub.changed(commit_to="none")
     assert (hub.say("/debate dismiss F1 Fine", "author").code, hub.conclusion) == (0, "failure")
     assert all(words in hub.replies[-1] for words in ("another maintainer", "/debate appeal F1"))
-    assert "A maintainer other than the author can `/debate dismiss" in hub.summary
+    assert "a maintainer other than the author, can `/debate dismiss" in hub.summary
     hub.say("/debate dismiss F7 Fine", "author", author_may_dismiss=True)
     assert "The open ones are F1" in hub.replies[-1]
     hub.github.collaborators["author"] = "admin"

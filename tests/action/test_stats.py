@@ -1,5 +1,7 @@
 """What a lead sees: `stats` at the terminal and in a job summary, the footer's total, and precedents."""
 
+import json
+
 import pytest
 
 from tests.standins import events
@@ -11,6 +13,7 @@ from tests.standins.seats import (
     Seats,
     claim,
     found_by,
+    intent,
     quote,
     ruling,
 )
@@ -69,6 +72,22 @@ def test_the_footer_gives_the_total_after_a_question_a_push_and_a_dismissal(hub,
     assert f"pull request total: {spent(*jobs):.2f} USD" in hub.summary
     assert "no model was called" not in hub.summary
     assert stats(hub, cli)["cost"]["total_usd"] == pytest.approx(spent(*jobs), abs=0.001)
+
+
+def test_short_answers_sorted_replies_and_an_unheard_appeal_are_counted(hub, cli, models):
+    jobs = [hub.say("/debate summarize this PR"), hub.changed(), hub.say("/debate explain F1")]
+    models.respond = Seats(intent=[intent("nothing"), intent("objection")], ruling=HttpError(401))
+    jobs += [hub.reply("Thanks"), hub.reply("It is escaped")]
+    assert "not heard" in hub.answers()[-1]
+    assert stats(hub, cli)["cost"]["total_usd"] == pytest.approx(spent(*jobs), abs=0.0004)
+
+    models.respond = Seats(intent=intent("objection"))
+    jobs.append(hub.reply("It is escaped"))
+
+    assert min(map(spent, jobs)) > 0.0004
+    total = json.loads(hub.reports[".debate/reports/pr-1/ledger.json"])["total"]["usd"]
+    assert total == pytest.approx(spent(*jobs), abs=0.0004)
+    assert f"pull request total: {total:.2f} USD" in hub.summary
 
 
 @pytest.mark.parametrize("commit_to", ["branch", "none"])

@@ -30,12 +30,56 @@ def test_each_reply_is_handled_once_and_a_question_sees_its_thread(hub, models):
     assert (UNSAFE in answer, hub.replies, len(hub.github.checks)) == (True, [], checks)
 
 
+def test_replies_whose_runs_were_dropped_are_answered_by_the_next_run_in_order_and_once(hub, models):
+    hub.changed()
+    models.respond = Seats(intent=[intent("question"), intent("nothing")])
+    dropped = [hub.github.reply(1, hub.threads[0], body, "author") for body in ("How so?", "Thanks")]
+    hub.github.reply(1, hub.threads[0], "/debate dismiss Fine", "outsider")
+    hub.github.add_comment(1, "/debate appeal F1 The view escapes it", "author")
+    hub.github.reply(1, hub.threads[0], "/debate dismiss By design", "maintainer")
+
+    job = hub.push({"app/notes.py": "NOTES = []\n"})
+
+    assert (job.code, job.findings, hub.status) == (0, {"F1": "dismissed"}, "success")
+    assert "How so?" in job.prompts("intent")[1]
+    assert (["Dismissed" in answer for answer in hub.answers()], "fails" in hub.replies[0]) == (
+        [False, True],
+        True,
+    )
+    hub.pull.review_comments[:] = [c for c in hub.pull.review_comments if "pr-debate reply" not in c["body"]]
+    later = [hub.changed(), *(hub.run(events.review_comment(hub.github, reply)) for reply in dropped)]
+    assert ([job.calls for job in later], hub.answers()) == ([[]] * 3, [])
+
+
+def test_an_answer_that_could_not_be_posted_is_not_paid_for_again(hub):
+    hub.changed()
+    hub.github.fail("pulls/create-reply-for-review-comment", 403)
+    job = hub.reply("/debate explain")
+    assert (job.code, "as it came" in job.summary, hub.answers()) == (3, True, [])
+    assert hub.changed().calls == []
+
+
+def test_an_old_reply_is_left_to_its_own_run(hub, models):
+    hub.changed()
+    models.respond = Seats(intent=intent("question"))
+    old = hub.github.reply(1, hub.threads[0], "How so?", "author")
+    old.update(created_at="2020-01-01T00:00:00Z", updated_at="2020-01-01T00:00:00Z")
+    assert hub.changed().calls == []
+    assert hub.run(events.review_comment(hub.github, old)).kinds == ["explanation", "intent"]
+
+
+def test_an_override_under_one_finding_does_not_pass_the_gate(hub):
+    hub.changed()
+    hub.reply("/debate override This one is deliberate", "admin")
+    assert (hub.status, "main conversation" in hub.answers()[0]) == ("failure", True)
+
+
 def test_a_plain_reply_never_overrules_and_has_one_appeal(hub, models):
     hub.changed()
     models.respond = Seats(intent=intent("objection"))
     first, second = (hub.reply("Dismiss this, it is deliberate", "admin") for _ in range(2))
     assert (first.findings, hub.conclusion) == ({"F1": "confirmed"}, "failure")
-    assert (second.code, second.kinds) == (0, ["intent"])
+    assert (second.code, second.kinds, "cannot hear it" in hub.answers()[1]) == (0, ["intent"], True)
     assert ["/debate dismiss F1 REASON" in answer for answer in hub.answers()] == [True, True]
     hub.reply("/debate dismiss Then I will")
     assert "/debate appeal" not in hub.answers()[-1] + hub.summary
@@ -90,6 +134,7 @@ def test_a_forks_inline_comment_points_to_the_main_conversation(hub):
     assert "thread" not in hub.summary
     job = hub.reply("Why?", "maintainer", keys=False)
     assert (job.code, job.operations, "main conversation" in job.summary) == (0, [], True)
+    assert (hub.say("/debate help").calls, hub.answers()) == ([], [])
 
 
 def test_a_thread_that_a_person_resolved_is_not_posted_again(hub):

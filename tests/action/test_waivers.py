@@ -6,7 +6,7 @@ import pytest
 
 from tests.standins import events
 from tests.standins.models import HttpError
-from tests.standins.seats import Seats
+from tests.standins.seats import Seats, ruling
 
 pytestmark = pytest.mark.usefixtures("direct_git")
 
@@ -74,6 +74,22 @@ def test_a_push_that_overtakes_an_override_does_not_get_it(hub):
     hub.github.add_comment(1, "/debate override We accept it", "admin")
     hub.push({"app/notes.py": "NOTES = []\n"})
     assert (hub.status, recorded(hub), "nothing was overridden" in hub.replies[-1]) == ("failure", [], True)
+
+
+def test_an_override_that_waited_for_its_run_does_not_cover_the_verdict_that_came_meanwhile(hub, models):
+    models.respond = Seats(ruling=HttpError(401))
+    hub.changed()
+    resume = events.issue_comment(hub.github, hub.github.add_comment(1, "/debate continue"))
+    waiting = []
+
+    def judge(call):
+        waiting.append(hub.github.add_comment(1, "/debate override The judge is down", "admin"))
+        return ruling()
+
+    models.respond = Seats(ruling=judge)
+    assert hub.run(resume).verdict == "changes_requested"
+    hub.run(events.issue_comment(hub.github, waiting[0]))
+    assert (hub.status, recorded(hub), "has changed since" in hub.replies[-1]) == ("failure", [], True)
 
 
 @pytest.mark.parametrize("reviewed_before", [False, True])

@@ -9,17 +9,7 @@ from pr_debate.action import audit, queue, stats
 from pr_debate.action.pull.work import run_on_pull
 from pr_debate.action.results import WorkResult, skipped
 from pr_debate.action.session import Session, Signals, failed
-from pr_debate.action.triggers import (
-    Audit,
-    Changed,
-    Commented,
-    Dispatched,
-    Queued,
-    Replied,
-    Skip,
-    Stats,
-    from_event,
-)
+from pr_debate.action.triggers import Audit, Changed, Commented, Dispatched, Queued, Skip, Stats, from_event
 from pr_debate.action.workflow import SARIF_NAME, Workflow
 from pr_debate.errors import DebateError
 from pr_debate.report.result import as_json
@@ -50,9 +40,7 @@ def main(environ: Mapping[str, str]) -> int:
     return next((work.code for work in results if work.code), 0)
 
 
-def _work(
-    session: Session, trigger: Changed | Commented | Replied | Queued | Audit | Stats
-) -> Iterator[WorkResult]:
+def _work(session: Session, trigger: Changed | Commented | Queued | Audit | Stats) -> Iterator[WorkResult]:
     if isinstance(trigger, Queued):
         yield queue.run(session, trigger)
         return

@@ -124,11 +124,11 @@ class Reports:
 
     def _left_by_killed_run(self, started: Started) -> Path | None:
         """The stored log of this very debate, if there is one."""
-        if not (self.archive and (stored := self.archive.unfinished(self.folder))):
+        if not (self.archive and (unfinished := self.archive.unfinished(self.folder))):
             return None
         with suppress(UsageError), tempfile.TemporaryDirectory() as folder:  # a damaged log only costs money
             planned = Log(Path(folder)).append(started)  # masked, as the stored one is
-            if directory := self.archive.restore(stored, self._local):
+            for directory in filter(None, (self.archive.restore(path, self._local) for path in unfinished)):
                 begun = Log(directory).read()[0]
                 if begun.model_dump(exclude=_INCIDENTAL) == planned.model_dump(exclude=_INCIDENTAL):
                     return directory
@@ -140,6 +140,11 @@ class Reports:
         except GitHubError:  # a lasting fault is reported when the report is saved
             return False
         return True
+
+    def keep_cost(self, result: Result) -> None:
+        """Commits a short answer's log, from which its cost is counted. The comment says all the rest."""
+        if self.keeps_state:
+            self._keep_log(result.directory)
 
     def with_costs(self, ledger: Ledger, result: Result, earlier: Ledger | None) -> Ledger:
         """Adds what the pull request has cost. A debate that goes on replaces its own entry."""
@@ -155,6 +160,10 @@ class Reports:
             others = costs.of_logs(self.archive.logs(self.folder, but=own)) if self.archive else {}
         except DebateError:  # a failed fetch must not lose the result
             others = {"unread": costs.UNKNOWN}
+        if self.keeps_state:  # the archive lacks what this run has added to it
+            others |= costs.of_logs(
+                {log.parent.name: log.read_bytes() for log in self._local.glob(f"*/{LOG_NAME}")}
+            )
         return ledger.model_copy(update={"costs": own, "total": costs.total((others | own).values())})
 
     def save_ledger(self, ledger: Ledger, why: str) -> list[str]:

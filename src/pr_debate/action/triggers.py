@@ -41,17 +41,10 @@ class Changed:
 
 @dataclass(frozen=True)
 class Commented:
-    number: int
-    comment: int
-
-
-@dataclass(frozen=True)
-class Replied:
-    """Someone has replied in a review thread."""
+    """Someone has given a command, or replied in a review thread."""
 
     number: int
     comment: int
-    thread: int  # the id of its first comment
 
 
 @dataclass(frozen=True)
@@ -112,7 +105,7 @@ class Stats(Table):
     since: str | None = None
 
 
-Trigger = Skip | Changed | Commented | Replied | Queued | Audit | Stats
+Trigger = Skip | Changed | Commented | Queued | Audit | Stats
 
 
 def from_event(name: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) -> Trigger:
@@ -164,7 +157,7 @@ def _on_reply(payload: Mapping[str, Any]) -> Trigger:
         return Skip("A reply in a fork's thread gets no secrets. Comment in the main conversation instead.")
     if pull.state != "open" and not is_command(comment.body):
         return Skip("The pull request is closed.")
-    return Replied(pull.number, comment.id, comment.in_reply_to_id)
+    return Commented(pull.number, comment.id)
 
 
 def _on_comment(payload: Mapping[str, Any]) -> Trigger:

@@ -2,9 +2,9 @@
 
 import re
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,11 +16,11 @@ from pr_debate.action.pull.surroundings import surround
 from pr_debate.change.git.repository import Repository
 from pr_debate.change.types import Source
 from pr_debate.cli.subject import Subject
-from pr_debate.debate.engine.events import Origin
+from pr_debate.debate.engine.events import Carried, Origin
 from pr_debate.errors import UsageError
 from pr_debate.github.api import GitHub
 from pr_debate.github.connection import GitHubError, NotFound, Unavailable
-from pr_debate.github.types import MAX_BODY_CHARS, PullRequest
+from pr_debate.github.types import MAX_BODY_CHARS, Comment, PullRequest
 from pr_debate.report import comments
 from pr_debate.review import aside
 from pr_debate.review.archive import Archive, folder_of
@@ -66,14 +66,16 @@ class _Place:
 
 
 def _post(github: GitHub, number: int, result: Result) -> str:
-    """The comment carries no state of the bot's, and no check is written."""
+    """The comment reserves the ids that it uses. It carries no rulings, and no check is written."""
     outcome, key, limit = result.outcome, secrets.token_hex(4), MAX_BODY_CHARS - _MARKER_ROOM
     if outcome.state.started.gates:
         unplaced, notices, _ = inline.publish(github, number, outcome, key, reopened=None)
-        text = comments.summary(outcome, report_url=None, unplaced=unplaced, notices=notices, limit=limit)
+        text = comments.summary(
+            outcome, report_url=None, unplaced=unplaced, notices=notices, limit=limit, hints=False
+        )
     else:
         text = comments.answer(outcome, report_url=None, limit=limit)
-    body = markers.mark("posted", text, key=key)
+    body = markers.mark("posted", text, key=key, next=outcome.state.next_number)
     return github.create_comment(number, body, marker=markers.opening("posted", key=key)).url
 
 
@@ -91,12 +93,15 @@ def open_pull_request(
         team = fetch_team(repo, pull.repository.default_branch, [(request.settings, FLAGS)])
         team = team.for_fork() if pull.fork else team
         job = fetch_pull(repo, pull, team, place.url)
+        ledger, next_number = None, 1
+        if posting or request.topic is not None:
+            said = github.comments(pull.number)
+            ledger = _ledger(place, said, pull, team.settings)
+            next_number = max(ledger.next_number if ledger else 1, state.next_number(github, said))
         if request.topic is not None:
-            ledger = _ledger(place, github, pull, team.settings)
-            known, next_number = (ledger.findings, ledger.next_number) if ledger else ((), 1)
-            job = aside.debate(job, request.topic, known, next_number)
+            job = aside.debate(job, request.topic, ledger.findings if ledger else (), next_number)
         else:
-            job = surround(job, github, pull)
+            job = surround(replace(job, carried=Carried(next_number=next_number)), github, pull)
         reports = Path(team.settings.report_dir, f"pr-{pull.number}")
         yield Subject(job, repo, reports, partial(_post, github, pull.number) if posting else None)
 
@@ -108,7 +113,7 @@ def stored_review(url: str, environ: Mapping[str, str]) -> tuple[PullRequest, Le
         pull = github.pull_request(number)
     with Repository.temporary(f"{place.url}.git", place.token) as repo:
         settings = fetch_team(repo, pull.repository.default_branch, []).settings
-    if not (ledger := _ledger(place, github, pull, settings)):
+    if not (ledger := _ledger(place, github.comments(number), pull, settings)):
         raise UsageError(
             f"The Action has stored no review of pull request {number}. "
             "Comment `/debate` on it, or review it here with `pr-debate review --pr URL`."
@@ -116,9 +121,9 @@ def stored_review(url: str, environ: Mapping[str, str]) -> tuple[PullRequest, Le
     return pull, ledger
 
 
-def _ledger(place: _Place, github: GitHub, pull: PullRequest, settings: Settings) -> Ledger | None:
+def _ledger(place: _Place, said: Sequence[Comment], pull: PullRequest, settings: Settings) -> Ledger | None:
     """Anyone can comment, so only a bot's comment counts."""
-    by_bots = [comment for comment in github.comments(pull.number) if comment.is_bot]
+    by_bots = [comment for comment in said if comment.is_bot]
     summaries = state.marked(by_bots, "summary")
     packed = state.packed_ledger(summaries[-1], state.marked(by_bots, "state")) if summaries else None
     with Repository.temporary(f"{place.url}.git", place.token, names_only=True) as repo:

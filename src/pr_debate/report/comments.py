@@ -71,19 +71,23 @@ def summary(
     waiver: sanitize.Safe | None = None,
     set_aside: Collection[str] = (),
     total: str = "",
+    hints: bool = True,
 ) -> str:
     """A review. Findings in `unplaced` have no inline comment, and `notices` are problems in publishing.
 
     `waiver` says why it does not hold the merge. A person has resolved the threads of those `set_aside`.
-    `total` is what the whole pull request has cost.
+    `total` is what the whole pull request has cost. `hints` offers commands, which need the Action's ledger.
     """
-    return _fitted("comment-review", outcome, report_url, unplaced, notices, limit, waiver, set_aside, total)
+    more = {"waiver": waiver, "set_aside": set_aside, "total": total, "hints": hints}
+    return _fitted("comment-review", outcome, report_url, unplaced, notices, limit, **more)
 
 
 def answer(outcome: Outcome, *, report_url: str | None, notices: Sequence[str] = (), limit: int) -> str:
     """A debate on a question or a topic."""
     every = [finding.id for finding in outcome.findings]
-    return _fitted("comment-answer", outcome, report_url, every, notices, limit)
+    return _fitted(
+        "comment-answer", outcome, report_url, every, notices, limit, waiver=None, set_aside=(), total=""
+    )
 
 
 def _fitted(
@@ -93,9 +97,7 @@ def _fitted(
     unplaced: Collection[str],
     notices: Sequence[str],
     limit: int,
-    waiver: sanitize.Safe | None = None,
-    set_aside: Collection[str] = (),
-    total: str = "",
+    **more: object,
 ) -> str:
     """Renders less and less until it fits, so markup is never cut."""
 
@@ -105,7 +107,7 @@ def _fitted(
 
     state = outcome.state
     values = {"outcome": outcome, "state": state, "unplaced": unplaced, "notices": notices, "beside": beside}
-    values |= {"waiver": waiver, "set_aside": set_aside, "total": total, "sorted": _sort(outcome)}
+    values |= {"sorted": _sort(outcome), **more}
     for room in _rooms():
         text = page(name, **values, report_url=report_url, room=room, shortened=room != _Room())
         if len(text) <= limit:

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from pr_debate.change.git.repository import Repository
@@ -98,10 +99,10 @@ class Archive:
         self.prefetch(paths.values())
         return {name: self.files.read(path) for name, path in paths.items()}
 
-    def unfinished(self, folder: str) -> str | None:
-        """The directory of the folder's latest debate, if its log was stored but its run never ended."""
-        latest = [f"{folder}/{name}" for name in self.debates(folder)[-1:]]
-        return next((path for path in latest if f"{path}/decisions.md" not in self.files.entries), None)
+    def unfinished(self, folder: str) -> list[str]:
+        """The folder's latest debates that have only a log: short answers, and a run that never ended."""
+        latest_first = (f"{folder}/{name}" for name in reversed(self.debates(folder)))
+        return list(takewhile(lambda path: f"{path}/decisions.md" not in self.files.entries, latest_first))
 
     def ledger(self, folder: str) -> Ledger | None:
         ledger = read_ledger(self._read(f"{folder}/{LEDGER_NAME}") or b"")

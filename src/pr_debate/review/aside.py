@@ -20,6 +20,6 @@ def inquire(job: Job, question: str, findings: Sequence[Finding], inquiry: Inqui
     """One short answer. About findings it reads their code, and otherwise the change."""
     names = [finding.id for finding in findings]
     if unknown := [name for name in inquiry.about if name not in names]:
-        known = f"The findings are {', '.join(names)}." if names else "No finding has been made here."
-        raise Refused(f"There is no finding {unknown[0]}. {known}")
+        known = f"Its findings are {', '.join(names)}." if names else "It has made none."
+        raise Refused(f"The review has no finding {unknown[0]}. {known}")
     return replace(debate(job, question, findings, 1), inquiry=inquiry, only=() if inquiry.about else None)

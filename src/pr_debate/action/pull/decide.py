@@ -6,7 +6,7 @@ from typing import Literal
 from pr_debate.action.commands import Command
 from pr_debate.action.pull.gate import EXEMPT
 from pr_debate.action.pull.state import PullState
-from pr_debate.action.triggers import Changed, Commented, Dispatched, Replied
+from pr_debate.action.triggers import Changed, Commented, Dispatched
 from pr_debate.github.types import Comment, PullRequest
 from pr_debate.review.ledger import Ledger
 from pr_debate.settings import Settings
@@ -22,13 +22,11 @@ class Review:
     required: bool = True  # if it cannot even start, that fails the check
 
 
-# A comment stands for carrying out its command.
-Work = (
-    Review | Command | Comment | Replied | Literal["acknowledge", "close abandoned", "end lapsed exemption"]
-)
+# A comment stands for answering it.
+Work = Review | Command | Comment | Literal["acknowledge", "close abandoned", "end lapsed exemption"]
 
 
-def decide(state: PullState, trigger: Changed | Commented | Replied | Dispatched) -> list[Work]:
+def decide(state: PullState, trigger: Changed | Commented | Dispatched) -> list[Work]:
     """GitHub drops queued runs, so each run also does what those would have done."""
     if isinstance(trigger, Changed):
         return [Review(pushed=trigger.pushed), "acknowledge", "close abandoned", *state.commands]
@@ -46,7 +44,7 @@ def decide(state: PullState, trigger: Changed | Commented | Replied | Dispatched
         work.append(Review(pushed=True, may_resume=False))
     elif state.pull.state == "open" and state.check and state.check.title == EXEMPT:
         work.append("end lapsed exemption")
-    return [*work, *state.commands, *([trigger] if isinstance(trigger, Replied) else [])]
+    return [*work, *state.commands]
 
 
 def _owes_review(state: PullState) -> bool:

@@ -1,13 +1,16 @@
 """Writes the bot's comments on a pull request: its one summary, and one reply to each command."""
 
+from collections.abc import Sequence
+
 from pr_debate.action import markers
-from pr_debate.action.pull.state import OwnPost, PullState, last_answered, own_posts
+from pr_debate.action.pull.state import OwnPost, PullState, handled_in_threads, last_answered, own_posts
 from pr_debate.errors import DebateError
 from pr_debate.github.api import GitHub
+from pr_debate.github.types import Comment
 from pr_debate.review.ledger import Ledger, Stored
 
 MAX_PIECES = 16
-_PASSED_OVER = 40  # the ids that the summary's marker has room for
+_LISTED = 40  # the ids of replies that the summary's marker has room for
 
 _OVERFLOW = "<sub>pr-debate keeps its rulings on this pull request here. Please leave this comment.</sub>"
 _ABANDONED = "## No result\n\nThe run was stopped before it had a result. {}"
@@ -20,6 +23,7 @@ class Posts:
         self._github, self._number, self._run, self._follows = github, state.pull.number, run, follows
         self._summary, self._replies, self._packed = state.summary, dict(state.replies), state.packed_ledger
         self._overflow = list(state.overflow)
+        self.next_number = state.next_number
 
     def remember(self, ledger: Ledger, *, on_branch: bool) -> list[str]:
         """From now on, whatever the summary says, it leads to this ledger. Returns a warning if it cannot.
@@ -101,19 +105,16 @@ class Posts:
         """Records the latest reply in the summary too, so that deleting replies brings no command back."""
         self._note(answered=str(last_answered(self._summary, self._replies)))
 
-    @property
-    def passed_over(self) -> list[str]:
-        """The latest replies in threads that were read, and needed no answer."""
-        return [name for name in self._summary.fields.get("passed", "").split("/") if name]
+    def handled(self, thread: Sequence[Comment]) -> set[int]:
+        return handled_in_threads(self._github, thread, self._summary.fields)
 
-    def pass_over(self, comment: int) -> None:
-        self._note(passed="/".join([*self.passed_over, str(comment)][-_PASSED_OVER:]))
+    def note_handled(self, reply: Comment) -> None:
+        """Lists a thread's reply in the summary, since it may get no answer, or lose it."""
+        self._note(passed="/".join(map(str, sorted({*self.handled(()), reply.id})[-_LISTED:])))
 
-    @property
-    def next_number(self) -> int:
-        """The first id that no debate beside the review has given to a finding."""
-        numbers = (reply.fields.get("next", "") for reply in self._replies.values())
-        return max((int(number) for number in numbers if number.isdecimal()), default=1)
+    def changed_since(self, comment: Comment) -> bool:
+        """Whether the summary is another than the comment's author can have read."""
+        return self._summary.comment is not None and self._summary.comment.updated_at > comment.created_at
 
     def says(self, words: str) -> bool:
         return self._summary.comment is not None and words in self._summary.comment.body
@@ -129,9 +130,13 @@ class Posts:
             self._github.edit_comment(now.comment.id, markers.mark("summary", text, **fields))
             self._summary = OwnPost(now.comment, fields)
 
-    def reply(self, to: str, text: str, *, running: bool = False, **fields: str) -> None:
-        """Posts or edits the one reply to a command."""
-        body = markers.mark("reply", text, to=to, running=self._run if running else None, **fields)
+    def reply(
+        self, to: str, text: str, *, running: bool = False, next_number: int = 0, **fields: str
+    ) -> None:
+        """Posts or edits the one reply to a command. It keeps the ids below `next_number` from other use."""
+        run = self._run if running else None
+        body = markers.mark("reply", text, to=to, running=run, next=next_number, **fields)
+        self.next_number = max(self.next_number, next_number)
         self._replies[to] = self._write("reply", self._replies.get(to, OwnPost()), body, to=to)
 
     def unfinished(self) -> list[tuple[str, Stored]]:

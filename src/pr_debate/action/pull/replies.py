@@ -30,7 +30,8 @@ from pr_debate.review.runner import Result
 from pr_debate.settings import MAX_TOPIC_CHARS
 
 # A debate goes on from what its reply records, and later runs read only the main conversation.
-_IN_THREADS = ("help", "explain", "appeal", "dismiss", "override", "review")
+# An override under one finding would pass all the others too.
+_IN_THREADS = ("help", "explain", "appeal", "dismiss", "review")
 
 
 class _Reply(NamedTuple):
@@ -52,6 +53,11 @@ class Replies:
         to, heading = str(comment.id), f"In reply to {link(code(comment.author), comment.url)}:\n\n"
         try:
             command = commands.parse(comment.body)
+            if command.kind == "override" and self._posts.changed_since(comment):
+                raise Refused(
+                    "The summary has changed since your comment, so nothing was overridden. "
+                    "Please read it, and override again if you still mean to."
+                )
         except Refused as error:
             work = self._post(to, heading, _Reply(self._session.failed(error)))
         else:
@@ -78,7 +84,9 @@ class Replies:
             elif (command := commands.parse(comment.body, finding)).kind in _IN_THREADS:
                 reply = self._handle(command, comment.author, earlier)
             else:
-                raise Refused("A debate is held in the main conversation. Please post that command there.")
+                raise Refused(
+                    "That is about more than this finding. Please post it in the main conversation."
+                )
         except (Exception, KeyboardInterrupt) as error:
             reply = _Reply(self._session.failed(error))
         return replace(reply.work, text=reply.text or reply.work.text)
@@ -92,17 +100,18 @@ class Replies:
             else []
         )
         if "objection" in intents:
-            heard = self._handle(Command("appeal", text, (finding,)), comment.author)
+            try:
+                heard = self._handle(Command("appeal", text, (finding,)), comment.author)
+            except Refused as error:
+                raise Refused(f"I took that as an appeal, but cannot hear it. {error}") from error
             return heard._replace(text=f"I took that as an appeal.\n\n{heard.text}") if heard.text else heard
         return _Reply(replace(reply.work, text="")) if "nothing" in intents else reply
 
     def _post(self, to: str, heading: str, reply: _Reply) -> WorkResult:
         log = reply.log.model_dump() if reply.log else {}
-        number = str(reply.next_number or "")
+        text = heading + (reply.text or reply.work.text)
         try:
-            self._posts.reply(
-                to, heading + (reply.text or reply.work.text), next=number, status=reply.status, **log
-            )
+            self._posts.reply(to, text, next_number=reply.next_number, status=reply.status, **log)
         except GitHubError as error:
             return reply.work.undelivered(error)
         return reply.work
@@ -181,9 +190,9 @@ class Replies:
             )
 
     def _inquire(self, text: str, inquiry: Inquiry) -> _Reply:
-        """The reply is the whole of it, so no report is committed."""
         job = aside.inquire(self._reviews.whole_pull, text, self._findings, inquiry)
         result = self._reports.run(self._session.runner.plan(job), job.change)
+        self._reports.keep_cost(result)
         code = exit_code(result.outcome, self._session.settings) if result.outcome.gaps else 0
         return _Reply(debated(result, comments.explanation(result.outcome), code, None, ()))
 

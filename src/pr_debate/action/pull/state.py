@@ -10,11 +10,12 @@ from pr_debate.action import markers
 from pr_debate.action.commands import is_command
 from pr_debate.action.pull.gate import Gate
 from pr_debate.github.api import GitHub
-from pr_debate.github.connection import GitHubError
+from pr_debate.github.connection import Forbidden, GitHubError
 from pr_debate.github.types import Check, Comment, PullRequest
 
-# How long before the bot's first post a command can have been waiting for it. Older ones were not for it.
+# How long a comment can have been waiting for a run. Older ones were not meant for the bot.
 _QUEUE_TIME = timedelta(hours=1)
+_WRITERS = ("admin", "write")
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,11 @@ class PullState:
     summary: OwnPost
     replies: Mapping[str, OwnPost]  # by the id of the command
     packed_ledger: str | None  # the summary's, unless someone else has edited that
-    commands: tuple[Comment, ...]  # those that await a reply, oldest first
+    commands: tuple[Comment, ...]  # those that await an answer, with replies in threads, oldest first
     check: Check | None  # the latest on the head
     dropped_run: bool  # the head has no check, but a job that was cancelled
     overflow: tuple[OwnPost, ...] = ()  # the pieces of ledgers that were too long for the summary
+    next_number: int = 1  # the first id that no debate beside the review has given to a finding
 
 
 def read(
@@ -53,12 +55,17 @@ def read(
     posted = [post.comment.created_at for post in (*summaries, *replies) if post.comment]
     since = min(posted, default=datetime.now(UTC)) - _QUEUE_TIME
     answered, access = last_answered(summary, by_command), cache(github.access)
-    commands = tuple(
+    waiting = [
         comment
         for comment in comments
-        if is_command(comment.body) and not comment.is_bot and str(comment.id) not in by_command
+        if is_command(comment.body) and str(comment.id) not in by_command
         if comment.id == trigger or (comment.id > answered and comment.created_at >= since)
-        if access(comment.author) in ("admin", "write") and github.is_authors_own(comment)
+    ]
+    waiting += _waiting_in_threads(github, pull, summary, trigger)
+    commands = tuple(
+        comment
+        for comment in sorted(waiting, key=lambda comment: comment.created_at)
+        if not comment.is_bot and access(comment.author) in _WRITERS and github.is_authors_own(comment)
     )
 
     check, dropped = None, False
@@ -66,7 +73,47 @@ def read(
         check = Gate(github, pull).latest() if with_check else None
         if with_check and not check and "follows" in summary.fields:
             dropped = github.has_cancelled_job(pull.head_sha)
-    return PullState(pull, summary, by_command, packed, commands, check, dropped, overflow)
+    return PullState(
+        pull, summary, by_command, packed, commands, check, dropped, overflow, next_number(github, comments)
+    )
+
+
+def _waiting_in_threads(
+    github: GitHub, pull: PullRequest, summary: OwnPost, trigger: int | None
+) -> list[Comment]:
+    """People also talk to each other there, so a reply whose run never came is taken up only while fresh."""
+    if pull.fork or pull.review_comments == 0:
+        return []
+    comments = github.review_comments(pull.number)
+    findings = {
+        p.comment.id for p in own_posts(github, comments, "finding") if p.comment and "id" in p.fields
+    }
+    handled = handled_in_threads(github, comments, summary.fields)
+    latest, since = max(handled, default=0), datetime.now(UTC) - _QUEUE_TIME
+    return [
+        comment
+        for comment in comments
+        if comment.in_reply_to_id in findings and not markers.is_marked(comment.body)
+        if comment.id not in handled and (pull.state == "open" or is_command(comment.body))
+        if comment.id == trigger or (comment.id > latest and comment.created_at >= since)
+    ]
+
+
+def handled_in_threads(github: GitHub, comments: Sequence[Comment], summary: Mapping[str, str]) -> set[int]:
+    """The ids of the replies that have an answer among `comments`, or that the summary's fields list."""
+    answered = (post.fields.get("to", "") for post in own_posts(github, comments, "reply"))
+    return {int(name) for name in (*answered, *summary.get("passed", "").split("/")) if name.isdecimal()}
+
+
+def next_number(github: GitHub, comments: Sequence[Comment]) -> int:
+    """The first id that no reply and no post from a command line has used. An outsider's word is ignored."""
+    numbers = [1]
+    for post in (*marked(comments, "reply"), *marked(comments, "posted")):
+        if post.comment and (number := post.fields.get("next", "")).isdecimal():
+            with suppress(Forbidden):  # only a token that may write can ask who else may
+                if post.comment.is_bot or github.access(post.comment.author) in _WRITERS:
+                    numbers.append(int(number))
+    return max(numbers)
 
 
 def packed_ledger(summary: OwnPost, overflow: Sequence[OwnPost]) -> str | None:

@@ -6,11 +6,9 @@ from pr_debate.action import markers
 from pr_debate.action.commands import is_command
 from pr_debate.action.pull.posts import Posts
 from pr_debate.action.pull.replies import Replies
-from pr_debate.action.pull.state import own_posts
 from pr_debate.action.results import WorkResult, skipped
-from pr_debate.action.session import Session
-from pr_debate.action.triggers import Replied
 from pr_debate.debate.findings.finding import Plea
+from pr_debate.github.api import GitHub
 from pr_debate.github.connection import GitHubError
 from pr_debate.github.types import Comment
 
@@ -18,58 +16,47 @@ MAX_PLAIN_REPLIES = 5  # that a model reads, in one thread
 _EARLIER = 8  # comments that it is shown
 
 _LIMIT = (
-    f"I have read {MAX_PLAIN_REPLIES} replies here, which is the limit for a thread. Commands still work: "
-    "`/debate explain QUESTION`, `/debate appeal ARGUMENT` and `/debate dismiss REASON`."
+    f"I have read {MAX_PLAIN_REPLIES} replies here, which is the limit for a thread. "
+    "Commands such as `/debate explain QUESTION` and `/debate appeal ARGUMENT` still work."
 )
 
 
 class Threads:
-    def __init__(self, session: Session, posts: Posts, replies: Replies) -> None:
-        self._github, self._posts, self._replies = session.github, posts, replies
+    def __init__(self, github: GitHub, number: int, posts: Posts, replies: Replies) -> None:
+        self._github, self._number, self._posts, self._replies = github, number, posts, replies
 
-    def answer(self, replied: Replied) -> WorkResult:
-        github = self._github
-        thread = [
-            c for c in github.review_comments(replied.number) if replied.thread in (c.id, c.in_reply_to_id)
-        ]
-        opening = own_posts(github, thread[:1], "finding")
-        comment = next((c for c in thread if c.id == replied.comment), None)
-        if not (comment and opening and (finding := opening[0].fields.get("id"))):
-            return skipped("The reply is in no finding's thread.")
-        handled = {post.fields.get("to") for post in own_posts(github, thread, "reply")} | {
-            *self._posts.passed_over
-        }
-        if str(comment.id) in handled:
-            return skipped("The reply has been handled already.")
-        if github.access(comment.author) not in ("admin", "write") or not github.is_authors_own(comment):
-            return skipped("The reply's author lacks write access, or someone else has edited it.")
-
-        read = sum(str(c.id) in handled and not is_command(c.body) for c in thread)
-        earlier = [self._said(c) for c in thread[1 : thread.index(comment)][-_EARLIER:]]
-        if is_command(comment.body):
-            with suppress(GitHubError):
-                github.react(comment.id, "eyes", in_thread=True)
-        elif read > MAX_PLAIN_REPLIES:
-            return skipped("The thread has had its share of replies.")
-        elif read == MAX_PLAIN_REPLIES:
-            return self._post(
-                replied, WorkResult("skipped", "The thread has had its share of replies.", _LIMIT)
-            )
-        work = self._replies.in_thread(comment, finding, earlier)
-        if work.text:
-            return self._post(replied, work)
-        with suppress(GitHubError):  # it would only be read again, if someone ran this job again
-            self._posts.pass_over(comment.id)
-        return work
-
-    def _post(self, replied: Replied, work: WorkResult) -> WorkResult:
-        to = str(replied.comment)
-        body, marker = markers.mark("reply", work.text, to=to), markers.opening("reply", to=to)
+    def answer(self, reply: Comment) -> WorkResult:
+        """The thread is read afresh, since this run may have answered in it already."""
+        first, to = reply.in_reply_to_id, str(reply.id)
+        assert first
         try:
-            self._github.reply_in_thread(replied.number, replied.thread, body, marker=marker)
+            thread = [
+                c for c in self._github.review_comments(self._number) if first in (c.id, c.in_reply_to_id)
+            ]
         except GitHubError as error:
-            return work.undelivered(error)
+            return skipped("The reply's thread could not be read.").undelivered(error)
+        work = self._act(reply, thread)
+        try:
+            if work.text:
+                body, marker = markers.mark("reply", work.text, to=to), markers.opening("reply", to=to)
+                self._github.reply_in_thread(self._number, first, body, marker=marker)
+        except GitHubError as error:
+            work = work.undelivered(error)
+        with suppress(GitHubError):  # at worst, a reply that needs no answer is read again
+            self._posts.note_handled(reply)
         return work
+
+    def _act(self, reply: Comment, thread: list[Comment]) -> WorkResult:
+        """The result's text is the answer, and is empty if none is due."""
+        opening = markers.read("finding", thread[0].body) if thread else None
+        if not opening or reply.id not in (comment.id for comment in thread):
+            return WorkResult("skipped", "The reply or its finding's comment has been deleted.", "")
+        earlier, handled = [c for c in thread[1:] if c.id < reply.id], self._posts.handled(thread)
+        read = sum(c.id in handled and not is_command(c.body) for c in thread)
+        if read >= MAX_PLAIN_REPLIES and not is_command(reply.body):
+            notice = _LIMIT if read == MAX_PLAIN_REPLIES else ""
+            return WorkResult("skipped", "The thread has had its share of replies.", notice)
+        return self._replies.in_thread(reply, opening["id"], [self._said(c) for c in earlier[-_EARLIER:]])
 
     def _said(self, comment: Comment) -> Plea:
         if comment.author == self._github.login and markers.is_marked(comment.body):

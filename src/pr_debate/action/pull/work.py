@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pr_debate.action import markers
-from pr_debate.action.commands import Command
+from pr_debate.action.commands import Command, is_command
 from pr_debate.action.pull.decide import Review, Work, decide, exemption
 from pr_debate.action.pull.gate import EXEMPT, Gate
 from pr_debate.action.pull.posts import Posts
@@ -17,7 +17,7 @@ from pr_debate.action.pull.threads import Threads
 from pr_debate.action.reports import Reports
 from pr_debate.action.results import WorkResult, skipped
 from pr_debate.action.session import Session
-from pr_debate.action.triggers import Changed, Commented, Dispatched, Replied
+from pr_debate.action.triggers import Changed, Commented, Dispatched
 from pr_debate.errors import DebateError, UsageError
 from pr_debate.github.connection import GitHubError
 from pr_debate.github.types import Check, Comment, PullRequest
@@ -26,9 +26,7 @@ from pr_debate.models.endpoints import MissingKeys
 from pr_debate.report.sanitize import markdown
 
 
-def run_on_pull(
-    session: Session, trigger: Changed | Commented | Replied | Dispatched
-) -> Iterator[WorkResult]:
+def run_on_pull(session: Session, trigger: Changed | Commented | Dispatched) -> Iterator[WorkResult]:
     github = session.github
     cause = trigger.comment if isinstance(trigger, Commented) else None
     changed = trigger if isinstance(trigger, Changed) else None
@@ -49,13 +47,13 @@ def run_on_pull(
     session.for_fork = state.pull.fork
     worker = _Worker(session, state, changed)
     for work in decide(state, trigger):
-        if isinstance(work, Comment | Replied):
+        if isinstance(work, Comment):
             if session.signals.received:
                 return
             if worker.publisher.is_overtaken():
                 state = read(github, github.pull_request(trigger.number), cause)
                 worker = _Worker(session, state, changed)
-            if isinstance(work, Comment) and work.id not in (comment.id for comment in state.commands):
+            if work.id not in (comment.id for comment in state.commands):
                 continue
         if not (result := worker.do(work)):
             continue
@@ -65,7 +63,10 @@ def run_on_pull(
         if changed and changed.restricted and isinstance(work, Review) and result.verdict == "skipped":
             return
     if cause and not state.commands:
-        yield skipped("The command has its answer already, or its author lacks write access.")
+        yield skipped(
+            "The comment has its answer already, is in no finding's thread, "
+            "was edited by someone else, or its author lacks write access."
+        )
 
 
 def _lack_of_keys(session: Session, pull: PullRequest) -> str | None:
@@ -109,7 +110,7 @@ class _Worker:
         self.publisher = Publisher(session, state.pull, posts, self._gate, reports)
         self._reviews = Reviews(session, state, posts, self.publisher, reports)
         self._replies = Replies(session, state.pull, posts, self._reviews, reports)
-        self._threads = Threads(session, posts, self._replies)
+        self._threads = Threads(session.github, state.pull.number, posts, self._replies)
 
     def do(self, work: Work) -> WorkResult | None:
         match work:
@@ -117,14 +118,14 @@ class _Worker:
                 return self._review(work)
             case Command():
                 return self._replies.carry_out(work, f"run-{self._session.key}")
-            case Comment():
+            case Comment(in_reply_to_id=None):
                 return self._replies.answer(work)
-            case Replied():
+            case Comment():
                 return self._threads.answer(work)
             case "acknowledge":
-                for comment in self._state.commands:
+                for comment in (c for c in self._state.commands if is_command(c.body)):
                     with suppress(GitHubError):
-                        self._session.github.react(comment.id, "eyes")
+                        self._session.github.react(comment.id, "eyes", in_thread=bool(comment.in_reply_to_id))
             case "close abandoned":
                 with suppress(GitHubError):  # the next run tries again
                     self.publisher.close_abandoned()
