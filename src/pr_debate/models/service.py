@@ -66,7 +66,8 @@ class Service(Model):
             said, remedy = self._detail(str(error)), f"Check {self.endpoint.key_variable}."
             raise ModelError(f"{self.spec} could not sign in ({said}). {remedy}", "fatal") from None
         # A failed response, or a gateway that answers early to keep the line open, has its error in a 200.
-        if hasattr(answer, "error") and (body := answer.to_dict(warnings=False)).get("error"):
+        if getattr(answer, "error", None):
+            body = answer.to_dict(warnings=False)
             raise self._failure(failures.status_in(body), body, {})
         with suppress(AttributeError):
             if all(attrgetter(name)(answer) is not None for name in required):

@@ -25,7 +25,8 @@ class MissingRefError(DebateError):
 
 def settings(url: str, token: str | None) -> dict[str, str]:
     found = {"remote.origin.url": url, "http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
-    found["core.fsync"] = "none"  # the repository does not outlive the run
+    # The repository does not outlive the run, and one pack is quicker to write and delete than many files.
+    found |= {"core.fsync": "none", "fetch.unpackLimit": "1"}
     if token and url.startswith(("https://", "http://")):
         credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         found[f"http.{url}.extraheader"] = f"Authorization: Basic {credentials}"
