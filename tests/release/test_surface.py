@@ -7,6 +7,7 @@ import tomllib
 import pytest
 import yaml
 
+from pr_debate.debate.prompting import templates
 from tests.release.stored import RELEASE
 from tests.standins.seats import Seats, calls_for, findings
 
@@ -129,3 +130,9 @@ def test_a_teams_prompt_can_name_every_template_variable_and_macro(checkout, cli
     assert (ran.code, ran.json["gaps"]) == (1, [])
     (call,) = calls_for(models, "ruling")
     assert ("LOST" in call.text, "one two [cut" in call.text) == (False, True)
+
+
+def test_no_later_template_takes_a_name_that_a_team_could_have_given_its_own():
+    later = templates.names({}) - set(SURFACE["templates"])
+
+    assert {name.partition("/")[0] for name in later} == {"pr-debate"}

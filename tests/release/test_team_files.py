@@ -65,3 +65,11 @@ def test_a_settings_file_with_every_key_is_obeyed(checkout, review, models):
     assert {call.model for call in calls_for(models, "ruling")} == {"gpt-5.5"}
     for words in ("Prices are whole cents.", "error paths", "# Shop"):
         assert all(words in call.text for call in critics)
+
+
+def test_a_teams_own_prompt_named_docket_stays_out_of_the_built_in_hearing(checkout, review, models):
+    checkout().write({".debate/prompts/docket.j2": "List the cases for the inquest."})
+
+    review()
+
+    assert not any("List the cases" in call.text for call in models.calls)

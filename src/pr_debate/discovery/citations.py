@@ -8,7 +8,7 @@ from typing import get_args
 
 from pr_debate.change.types import Change, FileDiff, Hunk, Line, Side
 from pr_debate.discovery import paths
-from pr_debate.discovery.quotes import Match, Reading, Text, readings
+from pr_debate.discovery.quotes import Match, QuotableLines, Reading, readings
 from pr_debate.discovery.types import Citation, Evidence, OutsideKind
 from pr_debate.discovery.view import GAP, View, adjacent, clip, rows_in, view_of
 from pr_debate.redact import redact
@@ -53,7 +53,7 @@ def check(
         file = _File(view, view.renamed_to(found) or found)
         return miss(_advice(file.path, options, [file.head, file.base]))
     if texts:
-        return miss(_advice(name, options, [Text(redact(item.text).split("\n")) for item in texts]))
+        return miss(_advice(name, options, [QuotableLines(redact(item.text).split("\n")) for item in texts]))
     return miss(paths.no_such_file(path, change))
 
 
@@ -87,12 +87,12 @@ class _File:
         self._edits = {"head": _edits(self._diff, "head"), "base": _edits(self._diff, "base")}
 
     @cached_property
-    def head(self) -> Text:
-        return Text(self._view.lines("head", self.path) or ())
+    def head(self) -> QuotableLines:
+        return QuotableLines(self._view.lines("head", self.path) or ())
 
     @cached_property
-    def base(self) -> Text:
-        return Text(self._view.before(self.path) or ())
+    def base(self) -> QuotableLines:
+        return QuotableLines(self._view.before(self.path) or ())
 
     def place(
         self, options: Sequence[Reading], hint: int | None, meant: Side | None
@@ -153,7 +153,7 @@ class _File:
         rows = self._view.rows(self.path)
         head = self._view.lines("head", self.path) or ()
         matches = []
-        for first, last, whole in Text([row.text for row in rows]).find(text):
+        for first, last, whole in QuotableLines([row.text for row in rows]).find(text):
             run = rows[first : last + 1]
             kept = [row.new - 1 for row in run if row.new and row.text.strip()]
             unbroken = all(adjacent(rows, index, index + 1) for index in range(first, last))
@@ -168,7 +168,7 @@ class _File:
         for rows in map(rows_in, self._shown):
             if not any(row.mark == "-" and row.text.strip() not in gone for row in rows):
                 continue
-            for first, last, _ in Text([row.text for row in rows]).find(text):
+            for first, last, _ in QuotableLines([row.text for row in rows]).find(text):
                 if any(row.mark == "-" for row in rows[first : last + 1]):
                     nearby = (*rows[first:], *reversed(rows[:first]))
                     places = [row.new - 1 for row in nearby if row.new and row.text.strip()]
@@ -238,7 +238,7 @@ def _is_text(item: Evidence) -> bool:
 
 
 def _cite_text(item: Evidence, quote: str, options: Sequence[Reading]) -> Citation | None:
-    text = Text(redact(item.text).split("\n"))
+    text = QuotableLines(redact(item.text).split("\n"))
     match = next((match for option in options for match in text.find(option.text)), None)
     if match is None:
         return None
@@ -247,7 +247,7 @@ def _cite_text(item: Evidence, quote: str, options: Sequence[Reading]) -> Citati
     return cited.model_copy(update={"outside": item.kind}) if item.kind in _OUTSIDE else cited
 
 
-def _advice(path: str, options: Sequence[Reading], texts: Sequence[Text]) -> str:
+def _advice(path: str, options: Sequence[Reading], texts: Sequence[QuotableLines]) -> str:
     """Names the first quoted line that is not there, and the real line that is most like it."""
 
     def absent(option: Reading) -> list[str]:

@@ -8,7 +8,7 @@ from pr_debate.change.search import TOO_SLOW
 from pr_debate.change.types import Change, Line
 from pr_debate.discovery import mentions, parts, paths, syntax
 from pr_debate.discovery.names import SEARCHABLE, WORD, Reach, Tie, is_distinctive
-from pr_debate.discovery.ranking import Place, Ranking
+from pr_debate.discovery.ranking import Candidate, Ranking
 from pr_debate.discovery.types import Evidence, Lead
 from pr_debate.discovery.view import render, rows_in, view_of
 
@@ -70,7 +70,7 @@ class Explorer:
                 leads.append(self._lead(place))
         return evidence, [lead for lead in leads if lead.line not in shown[lead.path]]
 
-    def _places(self, exhibits: Sequence[Evidence], shown: dict[str, set[int]]) -> Iterator[Place]:
+    def _places(self, exhibits: Sequence[Evidence], shown: dict[str, set[int]]) -> Iterator[Candidate]:
         # A large file is spread over several parts, and each gets only what concerns its own lines.
         words = {word for exhibit in exhibits for word in WORD.findall(f"{exhibit.why} {exhibit.text}")}
         for path in dict.fromkeys(exhibit.path for exhibit in exhibits):
@@ -88,7 +88,7 @@ class Explorer:
             for rank, place in enumerate(sorted(places, key=lambda place: -place.score)):
                 yield place._replace(score=place.score * standing / (1 + rank / 20))
 
-    def _window(self, place: Place) -> list[int]:
+    def _window(self, place: Candidate) -> list[int]:
         """The lines that show a place. There are none if it is not what the search took it for."""
         lines = self._view.lines("head", place.path) or ()
         if place.line > len(lines) or place.word not in (lines[place.line - 1] or ""):
@@ -109,13 +109,13 @@ class Explorer:
             first, last = max(1, place.line - _NEARBY), min(len(lines), place.line + _NEARBY)
         return sorted({*(each.line for each in around if each.name), *range(first, last + 1)})
 
-    def _lead(self, place: Place) -> Lead:
+    def _lead(self, place: Candidate) -> Lead:
         """A short definition is named whole, as it would have been shown, so that one read is enough."""
         whole = self._outline(place.path).whole(place.line, _USE_LINES) if place.word else None
         span = (whole.start, whole.end) if whole and whole.start < whole.end else None
         return Lead(path=place.path, line=place.line, why=place.why, span=span)
 
-    def _exhibit(self, place: Place, numbers: Sequence[int]) -> Evidence:
+    def _exhibit(self, place: Candidate, numbers: Sequence[int]) -> Evidence:
         lines = self._view.lines("head", place.path) or ()
         rows = [Line(" ", None, number, lines[number - 1] or "") for number in numbers]
         file = self._view.files.get(place.path)
@@ -130,9 +130,9 @@ class Explorer:
         )
 
 
-def _merged(places: Iterable[Place]) -> list[Place]:
+def _merged(places: Iterable[Candidate]) -> list[Candidate]:
     """Best first. A place that several changed files lead to counts for more, at most double."""
-    same: dict[tuple[str, int], list[Place]] = {}
+    same: dict[tuple[str, int], list[Candidate]] = {}
     for place in sorted(places, key=lambda place: -place.score):
         same.setdefault((place.path, place.line), []).append(place)
     merged = (

@@ -67,7 +67,7 @@ def _spaced(text: str) -> str:
     return " " + " ".join(tokens) if tokens else ""
 
 
-class Text:
+class QuotableLines:
     """Lines with one space before every token, so that a plain search matches whole tokens only."""
 
     def __init__(self, lines: Lines) -> None:

@@ -22,7 +22,7 @@ _ROLES = {"call": 1.0, "use": 0.7, "aside": 0.25}
 _GONE = (Tie.REMOVED, Tie.RENAMED, Tie.MOVED)
 
 
-class Place(NamedTuple):
+class Candidate(NamedTuple):
     score: float
     path: str
     line: int
@@ -43,7 +43,7 @@ class Ranking:
             if syntax.family(path) and paths.is_test(path):
                 self._tests.setdefault(paths.stem(path).lower(), []).append(path)
 
-    def of_name(self, origin: Reach, name: Name, shown: Mapping[str, set[int]]) -> Iterator[Place]:
+    def of_name(self, origin: Reach, name: Name, shown: Mapping[str, set[int]]) -> Iterator[Candidate]:
         """The best places for one name, each counting for less than the one before."""
         mentions = (self._namesakes.definitions if name.tie is Tie.CALLED else self._mentions).get(
             name.word, ()
@@ -64,7 +64,7 @@ class Ranking:
                 elif mention.path in rivals:
                     weight *= 0.3
                 score = name.tie.weight * weight * nearness(mention.path) * (0.6 if test else 1)
-                places.append(Place(score, mention.path, mention.line, kind, why, name.word))
+                places.append(Candidate(score, mention.path, mention.line, kind, why, name.word))
         taken: Counter[str] = Counter()
         fall = 1 if name.tie is Tie.CALLED else 0.3  # a call means one definition, but has many callers
         for place in sorted(places, key=lambda place: -place.score):
@@ -74,7 +74,7 @@ class Ranking:
             if taken.total() == _PLACES_PER_NAME:
                 break
 
-    def of_file(self, origin: Reach) -> Iterator[Place]:
+    def of_file(self, origin: Reach) -> Iterator[Candidate]:
         """The files that changed lines name, and the tests that are named after the changed file."""
         for named in origin.files:
             tail = "/" + named.lstrip("./")
@@ -83,10 +83,10 @@ class Ranking:
             found = [beside] if beside in found else found
             for path in self._closest(origin.path, found):
                 score = 5 / math.sqrt(len(found)) * (0.2 if paths.is_prose(path) else 1)
-                yield Place(score, path, 1, "file", f"named by a changed line of {origin.path}")
+                yield Candidate(score, path, 1, "file", f"named by a changed line of {origin.path}")
         if syntax.family(origin.path) and not paths.is_test(origin.path):
             for path in self._closest(origin.path, self._tests.get(paths.stem(origin.path).lower(), ())):
-                yield Place(1, path, 1, "test", f"tests {origin.path}, by its name")
+                yield Candidate(1, path, 1, "test", f"tests {origin.path}, by its name")
 
     def _bearing(self, origin: Reach, name: Name, mention: Mention) -> tuple[float, str]:
         """How much one line says about the name, and in which words."""

@@ -15,12 +15,12 @@ from pr_debate.change.notebooks import CELL, is_notebook
 from pr_debate.discovery.view import Lines
 from pr_debate.text import utf8
 
-Kind = Literal["function", "type", "value"]
+DefinitionKind = Literal["function", "type", "value"]
 
 
 class Definition(NamedTuple):
     name: str  # empty for an anonymous function
-    kind: Kind
+    kind: DefinitionKind
     owner: str  # the type or function that it belongs to, if any
     start: int  # with its decorators
     line: int  # of its name
@@ -82,7 +82,7 @@ _GRAMMARS = {
 }
 
 # The grammars name their nodes so much alike that one table serves them all.
-_NODES: dict[Kind, str] = {
+_NODES: dict[DefinitionKind, str] = {
     "function": """
         function_definition function_declaration generator_function_declaration function_item
         function_signature function_signature_item method method_declaration method_definition method_elem

@@ -61,12 +61,12 @@ class Inquiry(Record):
     unsorted: bool = False  # it may be an objection, or need no answer
 
 
-class Line(Record):
+class LogLine(Record):
     version: int = VERSION
     ts: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
 
 
-class Started(Line):
+class Started(LogLine):
     """Freezes everything that a resumed debate must see unchanged."""
 
     event: Literal["started"] = "started"
@@ -102,7 +102,7 @@ def _of_its_kind(answer: Any) -> Any:
     return kinds()[answer["kind"]].model_validate(answer)
 
 
-class Turn(Line):
+class Turn(LogLine):
     """A finished turn. One that was spoken has `what`; clerical work has not."""
 
     event: Literal["turn"] = "turn"
@@ -131,7 +131,7 @@ class Turn(Line):
         return tuple(citation for citation in self.citations if citation.verified)
 
 
-class Failed(Line):
+class Failed(LogLine):
     """A seat abstains. Its key is not finished, so a resumed debate asks again."""
 
     event: Literal["failed"] = "failed"
@@ -143,7 +143,7 @@ class Failed(Line):
     usage: Usage = Usage()
 
 
-class Docketed(Line):
+class Docketed(LogLine):
     """Claims become findings, or join findings that exist."""
 
     event: Literal["docketed"] = "docketed"
@@ -152,7 +152,7 @@ class Docketed(Line):
     findings: tuple[Finding, ...]
 
 
-class Retested(Line):
+class Retested(LogLine):
     """After a push, a finding's stored experiment has run again."""
 
     event: Literal["retested"] = "retested"
@@ -160,14 +160,14 @@ class Retested(Line):
     proof: Proof
 
 
-class SandboxFailed(Line):
+class SandboxFailed(LogLine):
     """The engine or the set-up has failed, so this invocation goes on by reading."""
 
     event: Literal["sandbox_failed"] = "sandbox_failed"
     cause: str
 
 
-class Directed(Line):
+class Directed(LogLine):
     """A person's instruction after a round of a stepped debate."""
 
     event: Literal["directed"] = "directed"
@@ -177,7 +177,7 @@ class Directed(Line):
     by: str
 
 
-class Linked(Line):
+class Linked(LogLine):
     """A further debate began or ended: a standing question, or else the review of this decision."""
 
     event: Literal["linked"] = "linked"
@@ -188,11 +188,11 @@ class Linked(Line):
     usage: Usage = Usage()  # in all, so far
 
 
-class Resumed(Line):
+class Resumed(LogLine):
     event: Literal["resumed"] = "resumed"
 
 
-class Ended(Line):
+class Ended(LogLine):
     """One invocation is over; the debate may not be."""
 
     event: Literal["ended"] = "ended"

@@ -71,7 +71,7 @@ class Phase(Table):
 
     @property
     def template(self) -> str:
-        return f"{self.prompt or self.returns}.j2"
+        return f"{self.prompt or self.kind.prompt or self.returns}.j2"
 
 
 class Options(Table):

@@ -32,7 +32,7 @@ RUN_AGAIN = "Run again, or use a stronger model."
 
 Stage = Literal["discovery", "talk", "part", "finding", "end"]
 SpeechType = Literal["argument", "counter", "proposal", "agree", "question", "redirect"]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+NonEmpty = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Confidence = Annotated[float, Field(ge=0, le=1, description="From 0 to 1.")]
 
 
@@ -93,6 +93,7 @@ class Checked:
 
 class Answer(Record):
     stage: ClassVar[Stage]  # what it runs over: a part, a finding, or else the topic
+    prompt: ClassVar[str] = ""  # its template where a format names none, if not the kind's own name
     speakers: ClassVar[tuple[str, ...]] = ()  # "role" is any of the format's; with none, no format names it
     conditions: ClassVar[tuple[str, ...]] = ()  # what `when` may be, beside `always`
     repeats: ClassVar[bool] = False  # whether a format may hold it more than once

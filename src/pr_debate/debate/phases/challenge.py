@@ -7,7 +7,7 @@ from pydantic import Field
 
 from pr_debate.debate.findings import transitions
 from pr_debate.debate.findings.finding import Finding
-from pr_debate.debate.phases.base import Answer, Assumptions, Quotes, Spoken, Text
+from pr_debate.debate.phases.base import Answer, Assumptions, NonEmpty, Quotes, Spoken
 from pr_debate.settings import Severity
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Challenge(Answer):
 
     kind: Literal["challenge"] = "challenge"
     citations: Quotes
-    argument: Text = Field(description="Your best true case, or why there is none. At most 100 words.")
+    argument: NonEmpty = Field(description="Your best true case, or why there is none. At most 100 words.")
     assumptions: Assumptions = ()
     position: Literal["stands", "refuted", "unproven", "pre-existing", "intended", "harmless", "overstated"]
     severity: Severity | None = Field(None, description="Only if the claimed severity is wrong.")

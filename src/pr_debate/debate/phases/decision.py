@@ -13,9 +13,9 @@ from pr_debate.debate.phases.base import (
     Checked,
     Confidence,
     Entry,
+    NonEmpty,
     Quotes,
     Spoken,
-    Text,
 )
 
 if TYPE_CHECKING:
@@ -37,9 +37,9 @@ class Judgement(Answer):
 
     kind: Literal["decision"] = "decision"
     citations: Quotes = ()
-    reasoning: Text = Field(description="What the evidence shows, and which arguments held.")
+    reasoning: NonEmpty = Field(description="What the evidence shows, and which arguments held.")
     choice: str | None = None
-    statement: Text = Field(description="The decision, in one or two sentences.")
+    statement: NonEmpty = Field(description="The decision, in one or two sentences.")
     confidence: Confidence
     sections: dict[str, tuple[str, ...]] = Field({}, description="Short bullets under each heading.")
     next_steps: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from pr_debate.debate.phases.base import Answer, Assumptions, Quotes, Spoken, Text
+from pr_debate.debate.phases.base import Answer, Assumptions, NonEmpty, Quotes, Spoken
 
 
 class Defence(Answer):
@@ -16,7 +16,7 @@ class Defence(Answer):
 
     kind: Literal["defence"] = "defence"
     citations: Quotes
-    argument: Text = Field(description="Your answer to the objection, at most 100 words.")
+    argument: NonEmpty = Field(description="Your answer to the objection, at most 100 words.")
     assumptions: Assumptions = ()
     position: Literal["maintain", "narrow", "withdraw"]
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from pr_debate.debate.findings import hearing, transitions
 from pr_debate.debate.findings.finding import Finding
-from pr_debate.debate.phases.base import Answer, Spoken, Text
+from pr_debate.debate.phases.base import Answer, NonEmpty, Spoken
 from pr_debate.sandbox.experiment import Experiment
 
 if TYPE_CHECKING:
@@ -21,13 +21,14 @@ ATTEMPTS = 4  # the first, and three to mend it
 
 class Attempt(Answer):
     stage = "finding"
+    prompt = "pr-debate/experiment"
     speakers = ("author",)
     share = 0.75
     optional = True
     runs_code = True
 
     kind: Literal["experiment"] = "experiment"
-    plan: Text = Field(description="In a sentence or two: what the test does, or why there is none.")
+    plan: NonEmpty = Field(description="In a sentence or two: what the test does, or why there is none.")
     experiment: Experiment | None = Field(
         None, description="Null if none is practical, or to let the last result stand."
     )

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from pr_debate.debate.phases.base import RUN_AGAIN, Answer, Checked, Quotes, Spoken, Text
+from pr_debate.debate.phases.base import RUN_AGAIN, Answer, Checked, NonEmpty, Quotes, Spoken
 
 if TYPE_CHECKING:
     from pr_debate.debate.engine.schedule import Task
@@ -13,12 +13,13 @@ if TYPE_CHECKING:
 
 class Explanation(Answer):
     stage = "talk"
+    prompt = "pr-debate/explanation"
     share = 1.0
     cites_account = True
 
     kind: Literal["explanation"] = "explanation"
     citations: Quotes
-    reply: Text = Field(description="Your answer, as it will be posted.")
+    reply: NonEmpty = Field(description="Your answer, as it will be posted.")
 
     @classmethod
     def variables(cls, state: "State", task: "Task") -> dict[str, Any]:

@@ -13,10 +13,10 @@ from pr_debate.debate.phases.base import (
     Assumptions,
     Checked,
     Entry,
+    NonEmpty,
     Quote,
     Quotes,
     Spoken,
-    Text,
 )
 from pr_debate.discovery.types import Citation
 from pr_debate.record import Record
@@ -30,9 +30,9 @@ if TYPE_CHECKING:
 class Claim(Record):
     citations: Quotes = Field(description="First the faulty code, then what else proves the claim.")
     trigger: str = Field("", description="The concrete input, state or sequence that sets it off.")
-    consequence: Text = Field(description="What goes wrong, and for whom.")
+    consequence: NonEmpty = Field(description="What goes wrong, and for whom.")
     cause: str = Field("", description="What in this change brings it about, or that it was so before.")
-    title: Text = Field(description="The defect as one plain statement, under 80 characters.")
+    title: NonEmpty = Field(description="The defect as one plain statement, under 80 characters.")
     category: Category = "other"
     severity: Severity
     assumptions: Assumptions = ()

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from pr_debate.debate.phases.base import Answer, Entry, Text
+from pr_debate.debate.phases.base import Answer, Entry, NonEmpty
 
 if TYPE_CHECKING:
     from pr_debate.debate.engine.schedule import Task
@@ -13,11 +13,12 @@ if TYPE_CHECKING:
 
 class Intent(Answer):
     stage = "talk"
+    prompt = "pr-debate/intent"
     share = 1.0
     clerical = True
 
     kind: Literal["intent"] = "intent"
-    gist: Text = Field(description="What the writer wants, and of whom, in one sentence.")
+    gist: NonEmpty = Field(description="What the writer wants, and of whom, in one sentence.")
     intent: Literal["objection", "question", "nothing"]
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from pr_debate.debate.phases.base import Answer, Entry, Spoken, Text
+from pr_debate.debate.phases.base import Answer, Entry, NonEmpty, Spoken
 
 if TYPE_CHECKING:
     from pr_debate.debate.engine.schedule import Task
@@ -19,7 +19,7 @@ class Moderation(Answer):
     clerical = True
 
     kind: Literal["moderation"] = "moderation"
-    assessment: Text = Field(description="Progress, balance, relevance, depth and engagement, in brief.")
+    assessment: NonEmpty = Field(description="Progress, balance, relevance, depth and engagement, in brief.")
     intervention: Literal["none", "stuck", "tunnel", "astray", "disconnected", "imbalance", "shallow"]
     seat: str = Field(description="The seat that must act on it.")
     instruction: str = Field(description="What that seat must do next. Empty with no intervention.")

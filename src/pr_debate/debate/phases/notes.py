@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from pr_debate.debate.phases.base import Answer, Checked, Entry, Quotes, Text
+from pr_debate.debate.phases.base import Answer, Checked, Entry, NonEmpty, Quotes
 from pr_debate.discovery.excerpts import excerpts
 from pr_debate.discovery.types import Evidence
 
@@ -18,7 +18,7 @@ class Notes(Answer):
 
     kind: Literal["notes"] = "notes"
     citations: Quotes
-    notes: Text = Field(description="What the code, dependencies and conventions mean for the topic.")
+    notes: NonEmpty = Field(description="What the code, dependencies and conventions mean for the topic.")
 
     def exhibits(self, turn: Checked) -> list[Evidence]:
         found = excerpts([c for c in turn.verified if c.side], turn.change, _EXPLORED_CHARS)

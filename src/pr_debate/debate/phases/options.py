@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from pr_debate.debate.phases.base import UNDECIDED, Answer, Entry, Text
+from pr_debate.debate.phases.base import UNDECIDED, Answer, Entry, NonEmpty
 
 if TYPE_CHECKING:
     from pr_debate.debate.engine.state import State
@@ -25,7 +25,7 @@ class Proposed(Answer):
     conditions = ("no-options",)
 
     kind: Literal["options"] = "options"
-    options: Annotated[tuple[Text, ...], AfterValidator(option_names)] = Field(
+    options: Annotated[tuple[NonEmpty, ...], AfterValidator(option_names)] = Field(
         description="Each option's name, in a few words."
     )
 

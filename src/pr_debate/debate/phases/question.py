@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from pr_debate.debate.phases.base import Answer, Entry, Text
+from pr_debate.debate.phases.base import Answer, Entry, NonEmpty
 from pr_debate.debate.phases.speech import Speech
 
 if TYPE_CHECKING:
@@ -18,11 +18,11 @@ class Question(Answer):
 
     kind: Literal["question"] = "question"
     assessment: Literal["checkable", "vague", "taste"]
-    proposition: Text = Field(
+    proposition: NonEmpty = Field(
         description="One checkable yes/no question. For a matter of taste, a better question to ask."
     )
-    pro_claim: Text = Field(description="A concrete claim that makes the answer yes.")
-    con_claim: Text = Field(description="A concrete claim that makes the answer no.")
+    pro_claim: NonEmpty = Field(description="A concrete claim that makes the answer yes.")
+    con_claim: NonEmpty = Field(description="A concrete claim that makes the answer no.")
 
     @classmethod
     def is_due(cls, state: "State") -> bool:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from pr_debate.debate.findings import transitions
 from pr_debate.debate.findings.finding import Finding
-from pr_debate.debate.phases.base import Answer, Checked, Quotes, Spoken, Text
+from pr_debate.debate.phases.base import Answer, Checked, NonEmpty, Quotes, Spoken
 
 if TYPE_CHECKING:
     from pr_debate.debate.engine.events import Turn
@@ -22,7 +22,7 @@ class Recheck(Answer):
 
     kind: Literal["recheck"] = "recheck"
     citations: Quotes
-    reasoning: Text = Field(description="Whether the failing case still fails, in a few sentences.")
+    reasoning: NonEmpty = Field(description="Whether the failing case still fails, in a few sentences.")
     status: Literal["open", "fixed"]
 
     @classmethod

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from pr_debate.debate.findings import hearing, transitions
 from pr_debate.debate.findings.finding import Finding, Kind, gravity, would_block
-from pr_debate.debate.phases.base import Answer, Checked, Confidence, Quotes, Spoken, Text
+from pr_debate.debate.phases.base import Answer, Checked, Confidence, NonEmpty, Quotes, Spoken
 from pr_debate.discovery.paths import split_line
 from pr_debate.record import Record
 from pr_debate.settings import Severity
@@ -21,9 +21,9 @@ _OF_THE_FINDING = {"reasoning", "status", "severity", "confidence", "mitigation"
 
 
 class Correction(Record):
-    title: Text = Field(description="The true part, as one plain statement under 80 characters.")
-    trigger: Text
-    consequence: Text
+    title: NonEmpty = Field(description="The true part, as one plain statement under 80 characters.")
+    trigger: NonEmpty
+    consequence: NonEmpty
 
 
 class Ruling(Answer):
@@ -36,7 +36,7 @@ class Ruling(Answer):
 
     kind: Literal["ruling"] = "ruling"
     citations: Quotes = ()
-    reasoning: Text = Field(description="What is true, and why any objection holds or fails.")
+    reasoning: NonEmpty = Field(description="What is true, and why any objection holds or fails.")
     despite_test: str = Field(
         "",
         description="Only to reject a `reproduced` finding or call it pre-existing: the fault of its test, "

@@ -13,9 +13,9 @@ from pr_debate.debate.phases.base import (
     Assumptions,
     Checked,
     Entry,
+    NonEmpty,
     Quotes,
     Spoken,
-    Text,
 )
 from pr_debate.discovery.types import Evidence
 from pr_debate.sandbox.experiment import Experiment
@@ -36,8 +36,8 @@ class Speech(Answer):
     experiment: Experiment | None = Field(None, description="A test for code to run, or null.")
     to: tuple[str, ...] = Field((), description="The seats that you answer. Empty if you have heard nobody.")
     citations: Quotes
-    argument: Text = Field(description="Your speech, at most 200 words.")
-    point: Text = Field(description="Your main point, in one line.")
+    argument: NonEmpty = Field(description="Your speech, at most 200 words.")
+    point: NonEmpty = Field(description="Your main point, in one line.")
     reason: str = Field("", description="Why it matters, in one line.")
     type: Literal["argument", "counter", "proposal", "agree", "question"] = "argument"
     assumptions: Assumptions = ()

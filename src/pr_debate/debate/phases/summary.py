@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from pr_debate.debate.phases.base import Answer, Text
+from pr_debate.debate.phases.base import Answer, NonEmpty
 from pr_debate.debate.phases.speech import Speech
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ class Summary(Answer):
     document = "summary.md"
 
     kind: Literal["summary"] = "summary"
-    overview: Text = Field(description="What was debated and how it went, in two or three sentences.")
+    overview: NonEmpty = Field(description="What was debated and how it went, in two or three sentences.")
     key_arguments: tuple[str, ...]
     turning_points: tuple[str, ...] = ()
     agreements: tuple[str, ...] = ()

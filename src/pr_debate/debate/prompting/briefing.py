@@ -96,7 +96,7 @@ class Prompter:
         around = surroundings.shown(self.state, task) if informed else []
         quoted = surroundings.quoted(self.state, batch) if informed else []
         context |= {"surroundings": around, "returns": kind.name()}
-        preface = render("surroundings.j2", "surroundings.j2") if around or quoted else ""
+        preface = self._render(["pr-debate/surroundings.j2"], context) if around or quoted else ""
         prompt = "\n\n".join(filter(None, (preface, render(task.phase.template, f"{kind.name()}.j2"))))
         request = Request(
             system=render("system.j2", "system.j2"),
