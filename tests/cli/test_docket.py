@@ -195,3 +195,12 @@ def test_where_the_openings_agree_the_rebuttals_attack_that_answer(cli, shop, mo
 
     shown = ['kind="shared answer">\npro' in call.last for call in calls_for(models, "speech")]
     assert shown == [False, False, attacks, attacks]
+
+
+def test_the_summary_is_told_who_raised_each_finding_and_why(cli, shop, models):
+    models.respond = Seats(findings=TWO)
+
+    review(cli)
+
+    (call,) = calls_for(models, "summary")
+    assert f"F2 (major; security): Second. {claim()['consequence']}" in call.text
