@@ -82,6 +82,33 @@ def test_what_is_suspect_is_never_lost_among_upgrades(change_of, path):
         assert row == "..." or check(path, row, None, change, evidence).verified
 
 
+@pytest.mark.parametrize("path", [path for path in ENTRIES if path != "go.sum"])
+def test_a_move_to_a_mirror_is_short_and_hides_nothing_else(change_of, path):
+    names = [f"pkg{number}x" for number in range(300)]
+    before = "".join(entry(path, name) for name in (*names, "swapped", "stray"))
+    after = "".join(entry(path, name, host="mirror.example.net/all") for name in names)
+    after += entry(path, "swapped", host="mirror.example.net/all", hashed="c3" * 20)
+    after += entry(path, "stray", host="mirror.example.net/intruder")
+
+    evidence = digest(change_of({path: before}, {path: after}))
+
+    alarms = "\n".join(f"{item.why}\n{item.text}" for item in evidence if item.why.startswith("lock file:"))
+    assert all(word in alarms for word in ("example.net/all", "more addresses", "swapped", "intruder"))
+    assert len(alarms) < 5_000
+
+
+def test_a_new_field_beside_each_download_is_no_alarm_but_traded_addresses_are(change_of):
+    before = "".join(entry("uv.lock", name) for name in ("one", "two", "three"))
+    traded = before.replace("/one-", "/?-").replace("/three-", "/one-").replace("/?-", "/three-")
+
+    def alarms(after):
+        evidence = digest(change_of({"uv.lock": before}, {"uv.lock": after}))
+        return [item for item in evidence if item.why.startswith("lock file:")]
+
+    assert not alarms(before.replace("upload-time", "upload_time"))
+    assert alarms(traded)
+
+
 def test_a_new_lock_file_shows_each_host_once():
     text = "".join(entry("yarn.lock", f"pkg{number}") for number in range(500))
     evidence = digest(from_documents({"yarn.lock": text.encode()}))

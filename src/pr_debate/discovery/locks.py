@@ -2,9 +2,10 @@
 
 import re
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from pr_debate.change.types import Line
 from pr_debate.discovery.types import Evidence
@@ -13,6 +14,7 @@ from pr_debate.discovery.view import CUT, extent, render
 _ROUTINE_CHARS = 5_000
 _LINE_CHARS = 300
 _NAME_ROWS = 10
+_EXAMPLES = 5  # of one move
 _HASH = re.compile(r"\b(?:(?P<algorithm>sha\d+|h1|md5)[-:=][\w+/=-]{4,}|(?:\d\w*/)?[0-9a-f]{32,}\b)")
 _URL = re.compile(
     r"(?i)((?:\b[a-z][\w+.-]{0,20}:(?:\\?/){2}|git@|\b(?:file|link|github|gitlab):(?=\S))[^/\s\"']*)[^\s\"']*"
@@ -23,13 +25,20 @@ _NAME = re.compile(r"\W*name\W")
 _OWN_VERSION = re.compile(r"\W*(?:version|resolved)\W")
 
 
+class _Move(NamedTuple):
+    rows: tuple[int, int]
+    route: tuple[str, str]  # the old and the new address, without the end that they share
+
+
 def digest(path: str, rows: Sequence[Line], limit: int) -> Iterator[Evidence]:
     """Every line that deserves suspicion, and as many of the others as are quickly read."""
     lock = _Lock(rows)
     changed = [index for index, row in enumerate(rows) if row.mark != " "]
     groups: dict[str, set[int]] = {}
-    for index, alarm in lock.alarms(changed):
-        groups.setdefault(f"lock file: {alarm}", set()).update(lock.in_entry(index))
+    settled, repeats = _settled(lock.moves(changed))
+    more = f"; {repeats:,} more addresses change as some here do, and keep their hashes" if repeats else ""
+    for index, alarm in lock.alarms([index for index in changed if index not in settled]):
+        groups.setdefault(f"lock file: {alarm}{more}", set()).update(lock.in_entry(index))
     alarming = {index for indexes in groups.values() for index in indexes}
     routine: set[int] = set()
     room = _ROUTINE_CHARS
@@ -45,6 +54,18 @@ def digest(path: str, rows: Sequence[Line], limit: int) -> Iterator[Evidence]:
         shown = [_without_hash(rows[index], keep_hosts=index in alarming) for index in sorted(indexes)]
         longest = max((len(row.text) for row in shown if indexes is not routine), default=0)
         yield from _exhibits(path, shown, why, limit, max(longest, _LINE_CHARS))
+
+
+def _settled(moves: Iterable[_Move]) -> tuple[set[int], int]:
+    """The rows that keep their address or only repeat a move, as to a mirror, and how many repeat one."""
+    alike = defaultdict(list)
+    for move in moves:
+        alike[move.route].append(move.rows)
+    staying = sorted(alike.pop(("", ""), []))
+    if staying != sorted(staying, key=lambda rows: rows[1]):
+        staying = []  # out of order, as when two packages trade addresses
+    repeats = [rows for each in alike.values() for rows in each[_EXAMPLES:]]
+    return {index for rows in (*staying, *repeats) for index in rows}, len(repeats)
 
 
 class _Lock:
@@ -86,6 +107,18 @@ class _Lock:
                 yield index, "a hash or an address changes, though no version does"
             elif row.mark == "+" and (old := self._old_homes(self._block(index))) and _homes(row.text) - old:
                 yield index, "a new host or source"
+
+    def moves(self, changed: Sequence[int]) -> Iterator[_Move]:
+        """Old and new rows for the same download: its file's name and its hashes stay."""
+        downloads: dict[object, dict[str, list[tuple[int, str]]]] = defaultdict(lambda: {"-": [], "+": []})
+        for index in changed:
+            row = self._rows[index]
+            if len(urls := [url[0] for url in _URL.finditer(row.text)]) == 1:
+                hashes = (hashed[0] for hashed in _HASH.finditer(row.text))
+                downloads[urls[0].rpartition("/")[2], *hashes][row.mark].append((index, urls[0]))
+        for sides in downloads.values():
+            for (old, old_url), (new, new_url) in zip(sides["-"], sides["+"], strict=False):
+                yield _Move((old, new), _without_common_end(old_url, new_url))
 
     def telling(self, changed: Sequence[int]) -> Iterator[int]:
         """The rows that say more than a hash does. Of a list of downloads, the first stands for all."""
@@ -155,6 +188,13 @@ def _homes(text: str) -> set[str]:
     """Each host with the first name after it, which on a shared host is the owner or the package."""
     starts = ((url[1], url[0].removeprefix(url[1]).lstrip("/").partition("/")) for url in _URL.finditer(text))
     return {f"{host}/{_VERSION.sub('', _HASH.sub('', first))}" for host, (first, _, _) in starts}
+
+
+def _without_common_end(old: str, new: str) -> tuple[str, str]:
+    before, after = old.split("/"), new.split("/")
+    while before and after and before[-1] == after[-1]:
+        del before[-1], after[-1]
+    return "/".join(before), "/".join(after)
 
 
 def _without_hash(row: Line, *, keep_hosts: bool) -> Line:
