@@ -15,9 +15,10 @@ READABLE_LINE_CHARS = 20_000
 
 _HEADER_LINES = 10
 _GENERATED = re.compile(
-    r"\s*(?:#|//|/?\*|<!--|--|;|%|\"\"\").{0,200}?"
+    # A generator speaks of the header too, but in a command, in quotation marks, or as of other files.
+    r"\s*(?:#|//(?!go:generate)|/?\*|<!--|--|;|%|\"\"\")[^\"'`]{0,200}?"
     r"(?:@generated\b|<auto-?generated|generated\b.{0,200}\bdo not (?:edit|modify)"
-    r"|do not edit\b.{0,200}generated)",
+    r"|do not edit\b(?! the generated).{0,200}generated)",
     re.IGNORECASE,
 )
 _TOOL_MARK = re.compile(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from posixpath import basename, normpath
 
 from pr_debate.change.attributes import Attributes
@@ -26,7 +27,7 @@ _FOLDERS = {
     "node_modules": ("vendored", ("package.json",)),
     "bower_components": ("vendored", ("bower.json",)),
     "Pods": ("vendored", ("Podfile",)),
-    "vendor": ("vendored", ("go.mod", "go.work", "composer.json", "Cargo.toml")),
+    "vendor": ("vendored", ("go.mod", "go.work", "composer.json")),
     # Rails applications keep their own engines and gems in `vendor` too.
     **{f"vendor/{name}": ("vendored", ("Gemfile",)) for name in ("bundle", "cache", "assets", "javascript")},
     "third_party": ("vendored", ("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel", ".gn")),
@@ -35,6 +36,7 @@ _FOLDERS = {
 _BUILT = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".css", ".map", ".html", ".json", ".svg", ".txt")
 _UNCOMMITTED_BUILD = re.compile(rb"(?m)^/?dist/[\w-]+(?:/\**)?\s*$")  # in a `.gitignore`
 _INSTALLED = re.compile(r"(?:^|/)(?:lib/python[\d.]+|Lib)/site-packages/")
+_CARGO_VENDORED = re.compile(r"((?:.*/)?vendor/)[^/]+/\.cargo-checksum\.json")
 _ENDINGS = {
     "minified": (".min.js", ".min.mjs", ".min.css", "-min.js"),
     "generated": (
@@ -96,7 +98,12 @@ class Rules:
                 if path.startswith(f"{parent}{name}/") and any(parent + m in self.layout for m in manifests):
                     return None if name == "dist" and not self._is_built(parent, path) else reason
             parent += f"{folder}/"
-        return "vendored" if _INSTALLED.search(path) else None
+        return "vendored" if _INSTALLED.search(path) or path.startswith(self._cargo_vendors) else None
+
+    @cached_property
+    def _cargo_vendors(self) -> tuple[str, ...]:
+        """Those that `cargo vendor` filled. Rust projects also keep forks in `vendor`, and edit them."""
+        return tuple({found[1] for found in map(_CARGO_VENDORED.fullmatch, self.layout) if found})
 
     def _is_built(self, package: str, path: str) -> bool:
         """Where the build goes to folders of `dist` that git ignores, what is committed there is source."""
