@@ -148,6 +148,21 @@ def test_a_reproduced_finding_is_cleared_only_on_a_stated_ground(review, models,
     assert review().json["verdict"] == verdict
 
 
+def test_experiments_keep_to_their_share_of_the_money_and_the_judge_has_the_rest(review, models):
+    """Only the debaters' output has a price, and only an attempt writes much: each takes 30% of the cap."""
+    long = attempt(control="false", files=[{"path": "notes.txt", "text": "word " * 2_000}])
+    prices = ("--price", "claude-sonnet-5-5=0/100", "--price", "gpt-6.2-sol=0/100")
+    models.respond = Seats(experiment=long)
+
+    ran = review(*prices, "--max-cost", 1)
+
+    spent = [turn["usage"]["cost_usd"] for turn in ran.spoken if "proof" in turn]
+    assert len(spent) == 2
+    assert sum(spent) < 0.75 < sum(spent) + spent[0] < 1
+    assert (ran.json["verdict"], ran.json["gaps"]) == ("changes_requested", [])
+    assert any("`max-cost`" in note for note in ran.json["notes"])
+
+
 def test_a_failed_set_up_costs_no_call_and_the_review_goes_on_by_reading(review, shop, models):
     shop.write({".debate/config.toml": 'sandbox-setup = "echo no such package; exit 7"'})
 
