@@ -143,22 +143,21 @@ def test_render_writes_the_same_documents_again(cli, shop, models):
     assert {file: file.read_bytes() for file in ran.directory.iterdir()} == before
 
 
-def test_the_transcript_is_kept_current(cli, shop, models):
-    seen = []
+def test_the_transcript_is_kept_current(cli, shop, models, monkeypatch):
+    seen, written, write = [], threading.Event(), Path.write_text
 
-    def judge(call):
-        for _ in range(200):
-            seen[:] = [file.read_text() for file in Path(".debate/reports").glob("*/transcript.md")]
-            if seen and "cannot fault it" in seen[0]:
-                break
-            threading.Event().wait(0.05)
-        return Seats()
+    def watched(path, text, **options):
+        write(path, text, **options)
+        if path.name == "transcript.md" and "cannot fault it" in text:
+            seen.append(path.read_text())
+            written.set()
 
-    models.respond = Seats(ruling=judge)
+    monkeypatch.setattr(Path, "write_text", watched)
+    monkeypatch.setattr("pr_debate.debate.engine.loop._IDLE_SECONDS", 0)
+    models.respond = Seats(ruling=lambda call: (written.wait(120), Seats())[1])
     cli("review", "--base", "main")
 
     assert "in progress" in seen[0].lower()
-    assert "cannot fault it" in seen[0]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from pr_debate.models.lineup import choose, connect
@@ -5,8 +7,17 @@ from pr_debate.settings import Settings
 from tests.standins.models import ModelServer
 
 
+@pytest.fixture(autouse=True)
+def _only_pauses_take_time(monkeypatch):
+    """A slow machine neither uses up a deadline nor refills a rate limit."""
+    monkeypatch.setattr("tests.clock.time", SimpleNamespace(monotonic=lambda: 0.0))
+
+
 @pytest.fixture
-def server():
+def server(monkeypatch, tmp_path):
+    # It speaks plain HTTP, and each client would load the system's certificates.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     with ModelServer() as server:
         yield server
 

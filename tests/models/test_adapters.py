@@ -10,10 +10,10 @@ from email.utils import formatdate
 import pytest
 
 from pr_debate.models.base import ModelError, Request, Tool, WebSource
+from tests.clock import SILENCE
 from tests.standins.models import (
     CutOff,
     Drop,
-    Hang,
     HttpError,
     Overflow,
     Paused,
@@ -45,7 +45,7 @@ def script(server, *answers):
     server.respond = lambda call: queue.pop(0)
 
 
-def failure(model, timeout=10):
+def failure(model, timeout=None):
     with pytest.raises(ModelError) as caught:
         model.open(REQUEST).send(100, timeout)
     return caught.value
@@ -63,12 +63,12 @@ def test_a_tool_loop_replays_its_history_and_ends_with_tools_forbidden(server, r
         (u.name, u.arguments) for u in uses
     ]
     talk.add_results({call.id: f"text {n}" for n, call in enumerate(first.tool_calls)})
-    talk.add_results({talk.send(100, 10).tool_calls[0].id: ""})
+    talk.add_results({talk.send(100, None).tool_calls[0].id: ""})
     talk.add_message("No more tools.")
     talk.add_message("Answer now.")
-    assert talk.send(100, 10, use_tools=False).text == '{"path": "x"}'
+    assert talk.send(100, None, use_tools=False).text == '{"path": "x"}'
     talk.add_message("Quote again.")
-    assert talk.send(100, 10).stop == "done"
+    assert talk.send(100, None).stop == "done"
 
     closing = server.calls[2]
     assert (closing.tools, closing.tools_allowed, closing.schema) == (["read"], False, SCHEMA)
@@ -85,8 +85,8 @@ def test_a_tool_loop_replays_its_history_and_ends_with_tools_forbidden(server, r
 def test_an_unusable_reply_is_counted_and_leaves_the_history_as_it_was(server, reach, name, answer, stop):
     script(server, answer, "fine")
     talk = reach(name).open(REQUEST)
-    reply = talk.send(100, 10)
-    talk.send(100, 10)
+    reply = talk.send(100, None)
+    talk.send(100, None)
     assert (reply.stop, bool(reply.detail)) == (stop, stop != "done")
     assert reply.usage.input_tokens > 2000
     assert server.calls[0].body == server.calls[1].body
@@ -99,8 +99,8 @@ def test_an_unusable_reply_is_counted_and_leaves_the_history_as_it_was(server, r
 def test_warm_writes_what_another_seat_then_reads(server, reach, name, request_):
     script(server, "done")
     model = reach(name)
-    warmed = model.warm(request_, 10)
-    usage = model.open(replace(request_, prompt="Another persona.")).send(100, 10).usage
+    warmed = model.warm(request_, None)
+    usage = model.open(replace(request_, prompt="Another persona.")).send(100, None).usage
     assert (len(server.warmups), len(server.calls)) == (1, 1)
     assert warmed.output_tokens <= 1
     assert server.calls[0].cached_bytes >= len(REQUEST.prefix)
@@ -113,7 +113,7 @@ def test_a_growing_history_is_read_from_the_cache(server, reach, name):
     server.respond = lambda call: UseTool("read", {"path": "a.py"})
     talk = reach(name).open(REQUEST)
     for _ in range(5):
-        talk.add_results({talk.send(100, 10).tool_calls[0].id: "line\n" * 500})
+        talk.add_results({talk.send(100, None).tool_calls[0].id: "line\n" * 500})
     assert server.calls[0].prefix == REQUEST.prefix
     assert server.calls[4].cached_bytes == server.calls[3].prompt_bytes
 
@@ -122,7 +122,7 @@ def test_a_growing_history_is_read_from_the_cache(server, reach, name):
 def test_only_pages_that_the_search_returned_are_sources(server, reach, name):
     invented = [("https://example.com/made-up", "B", "Never returned.")]
     script(server, Searched("News.", [PAGE], invented), Searched("The search failed.", [], invented))
-    found, failed = (reach(name).open(SEARCH).send(100, 10) for _ in range(2))
+    found, failed = (reach(name).open(SEARCH).send(100, None) for _ in range(2))
     assert list(found.sources) == [WebSource(*PAGE, quoted=name == CLAUDE)]
     assert (found.usage.searches, server.calls[0].web_search) == (1, True)
     assert found.usage.cost_usd > 0.01
@@ -134,7 +134,7 @@ def test_a_reply_lists_its_own_citations_of_any_search_so_far(server, reach, nam
     script(server, Searched("News.", [PAGE]), "No citation.", Searched("Again.", invented=[PAGE]))
     talk, counts = reach(name).open(SEARCH), []
     for _ in range(3):
-        counts.append(len(talk.send(100, 10).sources))
+        counts.append(len(talk.send(100, None).sources))
         talk.add_message("Go on.")
     assert counts == [1, 0, 1]
 
@@ -142,7 +142,7 @@ def test_a_reply_lists_its_own_citations_of_any_search_so_far(server, reach, nam
 def test_a_paused_search_continues(server, reach):
     script(server, Paused(), Searched("News.", [PAGE]))
     talk = reach(CLAUDE).open(SEARCH)
-    assert [talk.send(100, 10).stop for _ in range(2)] == ["paused", "done"]
+    assert [talk.send(100, None).stop for _ in range(2)] == ["paused", "done"]
     assert server.calls[1].body["messages"][-1]["role"] == "assistant"
 
 
@@ -153,7 +153,7 @@ def test_claude_runs_no_tool_of_a_broken_turn(server, reach, reason):
     use = {"type": "tool_use", "id": "t", "name": "read", "input": {}}
     usage = {"input_tokens": 1, "output_tokens": 1}
     script(server, Raw({"content": [use], "stop_reason": reason, "usage": usage}))
-    reply = reach(CLAUDE).open(REQUEST).send(100, 10)
+    reply = reach(CLAUDE).open(REQUEST).send(100, None)
     assert (reply.stop, list(reply.tool_calls), reply.detail) == ("cut_off", [], str(reason))
 
 
@@ -161,8 +161,8 @@ def test_gpt_commentary_is_no_answer_and_a_filter_is_a_refusal(server, reach):
     usage = {"input_tokens": 1, "output_tokens": 1}
     filtered = {"status": "incomplete", "incomplete_details": {"reason": "content_filter"}}
     script(server, UseTool("read", {}), Raw(filtered | {"output": [], "usage": usage}))
-    assert reach(GPT).open(REQUEST).send(100, 10).text == ""
-    assert reach(GPT).open(REQUEST).send(100, 10).stop == "refused"
+    assert reach(GPT).open(REQUEST).send(100, None).text == ""
+    assert reach(GPT).open(REQUEST).send(100, None).stop == "refused"
 
 
 @every_api
@@ -206,14 +206,14 @@ def test_a_fault_of_our_own_is_not_passed_off_as_the_services(server, reach, nam
     script(server, "fine")
     monkeypatch.setattr("pr_debate.models.prices.cost", None)
     with pytest.raises(TypeError):
-        reach(name).open(REQUEST).send(100, 10)
+        reach(name).open(REQUEST).send(100, None)
 
 
 @every_api
-def test_a_hang_times_out(server, reach, name):
-    script(server, Hang())
-    error = failure(reach(name), timeout=0.05)
-    assert (error.kind, "`call-timeout`" in str(error)) == ("transient", True)
+def test_a_hang_times_out(server, reach, name, clock):
+    script(server, SILENCE)
+    error = failure(reach(name), timeout=70)
+    assert (error.kind, "`call-timeout`" in str(error), clock.skipped) == ("transient", True, 70)
 
 
 @pytest.mark.parametrize(
@@ -253,7 +253,7 @@ def test_a_keyless_server_never_gets_the_openai_key(server, reach, monkeypatch):
 
 def test_compatible_borrows_the_openai_variables_as_a_pair(server, reach):
     script(server, "fine")
-    reach(QWEN, COMPATIBLE_BASE_URL=" ").open(REQUEST).send(100, 10)
+    reach(QWEN, COMPATIBLE_BASE_URL=" ").open(REQUEST).send(100, None)
     assert server.keys == [server.env["OPENAI_API_KEY"]]
 
 
@@ -262,5 +262,5 @@ def test_threads_share_a_model_and_any_text_can_be_sent(server, reach, name):
     server.respond = lambda call: call.last
     model = reach(name)
     with ThreadPoolExecutor(4) as pool:
-        replies = pool.map(lambda n: model.open(Request("", "", f"é{n}\udcff")).send(100, 10), range(4))
+        replies = pool.map(lambda n: model.open(Request("", "", f"é{n}\udcff")).send(100, None), range(4))
         assert [reply.text for reply in replies] == [f"é{n}?" for n in range(4)]

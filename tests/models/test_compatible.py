@@ -20,7 +20,7 @@ def send_adapting(talk, **options):
     """Sends again for as long as the adapter says that it has changed the request."""
     for _ in range(8):
         try:
-            return talk.send(100, 10, **options)
+            return talk.send(100, None, **options)
         except ModelError as error:
             if (error.kind, error.retry_after) != ("transient", 0):
                 raise
@@ -57,34 +57,34 @@ def test_a_refused_feature_is_left_out_from_then_on(server, reach, refuses, stat
     assert len(set(bodies)) == len(bodies) > 1
     assert f'"{kept}"' in bodies[-1]
     assert json.dumps(SCHEMA) in server.calls[-1].system
-    assert model.open(REQUEST).send(100, 10, use_tools=False).text == "{}"
+    assert model.open(REQUEST).send(100, None, use_tools=False).text == "{}"
 
 
 def test_a_seat_keeps_its_tools_and_is_held_to_the_schema_once_it_has_answered(server, reach):
     answers = [UseTool("read", {}), "All is well.", {}]
     server.respond = lambda call: answers.pop(0)
     talk = reach(MODEL).open(REQUEST)
-    talk.add_results({talk.send(100, 10).tool_calls[0].id: "text"})
-    talk.send(100, 10)
+    talk.add_results({talk.send(100, None).tool_calls[0].id: "text"})
+    talk.send(100, None)
     talk.add_message("Answer in JSON.")
-    talk.send(100, 10)
+    talk.send(100, None)
     assert [call.tools_allowed for call in server.calls] == [True, True, False]
     assert server.calls[2].body["response_format"]["json_schema"]["schema"] == SCHEMA
 
 
 def test_ollama_is_given_the_limit_under_the_name_that_it_reads(server, reach):
     server.respond = lambda call: "word " * 1000
-    assert reach(MODEL).open(REQUEST).send(100, 10).stop == "cut_off"
+    assert reach(MODEL).open(REQUEST).send(100, None).stop == "cut_off"
 
 
 def test_deepseek_gets_its_reasoning_back_on_a_repair_turn_even_if_it_was_empty(server, reach):
     answers = [UseTool("read", {}), "All is well.", {}]
     server.respond = lambda call: answers.pop(0)
     talk = reach("compatible:deepseek-reasoner").open(REQUEST)
-    talk.add_results({talk.send(100, 10).tool_calls[0].id: "text"})
-    talk.send(100, 10)
+    talk.add_results({talk.send(100, None).tool_calls[0].id: "text"})
+    talk.send(100, None)
     talk.add_message("Answer in JSON.")
-    assert (talk.send(100, 10).text, server.refused) == ("{}", [])
+    assert (talk.send(100, None).text, server.refused) == ("{}", [])
 
 
 def test_an_error_that_blames_no_feature_is_passed_on(server, reach):
@@ -111,7 +111,7 @@ def test_a_server_that_ignores_tool_choice_is_shown_no_tools(server, reach):
 )
 def test_reasoning_is_dropped_and_missing_usage_is_estimated(server, reach, content, text):
     server.respond = lambda call: completion({"content": content})
-    reply = reach(MODEL).open(REQUEST).send(100, 10)
+    reply = reach(MODEL).open(REQUEST).send(100, None)
     assert reply.text == text
     assert reply.usage.unpriced_tokens > reply.usage.input_tokens > 0
 
@@ -120,9 +120,9 @@ def test_a_loose_tool_call_is_mended_and_replayed_with_its_signature(server, rea
     use = {"function": {"name": "read", "arguments": {"path": "a"}}, "extra_content": {"signature": "s"}}
     server.respond = lambda call: {} if call.tool_results else completion({"tool_calls": [use]})
     talk = reach(MODEL).open(REQUEST)
-    (call,) = talk.send(100, 10).tool_calls
+    (call,) = talk.send(100, None).tool_calls
     talk.add_results({call.id: "text"})
-    talk.send(100, 10)
+    talk.send(100, None)
     assert call.arguments == '{"path": "a"}'
     assert server.calls[1].body["messages"][2]["tool_calls"][0]["extra_content"] == {"signature": "s"}
 
@@ -130,5 +130,5 @@ def test_a_loose_tool_call_is_mended_and_replayed_with_its_signature(server, rea
 def test_a_prompt_that_the_server_cut_in_silence_is_an_overflow(server, reach):
     server.respond = lambda call: completion({"content": "{}"}, usage={"prompt_tokens": 4096})
     with pytest.raises(ModelError, match="OLLAMA_CONTEXT_LENGTH") as caught:
-        reach(MODEL).open(Request("", "total = price * count\n" * 4000, "Find bugs.")).send(100, 10)
+        reach(MODEL).open(Request("", "total = price * count\n" * 4000, "Find bugs.")).send(100, None)
     assert caught.value.kind == "overflow"

@@ -102,7 +102,7 @@ def test_where_the_cap_cannot_bind_that_is_said_first_and_the_cost_is_unknown(cl
     seats = Seats()
     models.respond = lambda call: (said_first or said_first.append(capsys.readouterr().err), seats(call))[1]
 
-    ran = cli(*REVIEW, *TOO_NEW, "--max-cost", 0.001)
+    ran = cli(*REVIEW, *TOO_NEW, "--max-cost", 0.001, "--concurrency", 1)
 
     assert "`max-cost` cannot limit `openai:gpt-9`" in " ".join(said_first[0].split())
     assert ran.json["usage"]["cost_known"] is False

@@ -81,7 +81,7 @@ def test_its_answers_are_valid_by_the_sdks_own_types(server):
 def test_a_failing_script_fails_the_test(reach):
     def run():
         with ModelServer(lambda call: 1 / 0) as broken, pytest.raises(ModelError):
-            reach("openai:gpt-6.2-sol", **broken.env).open(Request("", "", "Hello")).send(99, 10)
+            reach("openai:gpt-6.2-sol", **broken.env).open(Request("", "", "Hello")).send(99, None)
 
     with pytest.raises(ZeroDivisionError):
         run()

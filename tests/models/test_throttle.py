@@ -1,6 +1,7 @@
 """What the turns on one provider share."""
 
 import math
+import queue
 import threading
 from contextlib import ExitStack, suppress
 
@@ -19,7 +20,7 @@ def test_one_turns_refusal_pauses_the_next_turn(clock):
     throttle = Throttle(threading.Event())
     refuse(throttle, 40)
     with throttle.call((1,), math.inf):
-        assert 39 < clock.skipped <= 44
+        assert 40 <= clock.skipped <= 44
 
 
 def test_a_turn_that_cannot_outwait_the_pause_gets_its_cause(clock):
@@ -29,17 +30,20 @@ def test_a_turn_that_cannot_outwait_the_pause_gets_its_cause(clock):
         pytest.fail("It was let through")
 
 
-def test_a_refusal_halves_the_calls_at_once_and_an_answer_makes_room():
-    throttle, entered = Throttle(threading.Event()), threading.Event()
+def test_a_refusal_halves_the_calls_at_once_and_an_answer_makes_room(monkeypatch):
+    throttle, steps = Throttle(threading.Event()), queue.SimpleQueue()
+    wait = throttle._changed.wait
+    monkeypatch.setattr(throttle._changed, "wait", lambda seconds: (steps.put("waits"), wait()))
 
     def another():
         with throttle.call((9,), math.inf):
-            entered.set()
+            steps.put("enters")
 
     with ExitStack() as under_way:
         for number in range(3):
             under_way.enter_context(throttle.call((number,), math.inf))
         refuse(throttle)
         threading.Thread(target=another, daemon=True).start()
-        assert not entered.wait(0.05)
-    assert entered.wait(30)
+        assert steps.get(timeout=120) == "waits"
+    while steps.get(timeout=120) != "enters":
+        pass

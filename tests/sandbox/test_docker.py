@@ -1,5 +1,7 @@
 """What the Docker engine asks for, as the stand-in sees it."""
 
+import os
+
 import jsonschema
 import pytest
 
@@ -45,9 +47,8 @@ def test_a_failure_names_its_remedy(docker_lab, dockerd, image, version, message
         docker_lab(sandbox_image=image).command("true")
 
 
-def test_an_engine_that_is_down_is_explained(docker_lab, dockerd):
-    dockerd.shutdown()
-    dockerd.server_close()
+def test_an_engine_that_is_down_is_explained(docker_lab, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{os.devnull}")
     with pytest.raises(SandboxUnavailable, match=r"Docker cannot be reached.*set DOCKER_HOST"):
         docker_lab().command("true")
 

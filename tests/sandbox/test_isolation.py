@@ -9,6 +9,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,7 +29,8 @@ def running(marker):
 
 
 def soon(condition):
-    deadline = time.monotonic() + 30
+    """Other programs' processes give no signal. Only a test that fails waits for the end."""
+    deadline = time.monotonic() + 120
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.02)
     return condition()
@@ -36,8 +38,8 @@ def soon(condition):
 
 @pytest.fixture
 def nap():
-    """A time to sleep by which the process can be found."""
-    return f"45.{uuid.uuid4().int % 10**9}"
+    """A time to sleep that outlasts `soon`, and by which the process can be found."""
+    return f"300.{uuid.uuid4().int % 10**9}"
 
 
 @both_engines
@@ -64,7 +66,7 @@ def test_a_planted_file_is_out_of_reach_even_through_a_link(make_lab, tmp_path):
 def test_a_listener_outside_is_out_of_reach_but_loopback_works_inside(lab):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = listener.getsockname()
-        connect = f"socket.create_connection({address}, 2)"
+        connect = f"socket.create_connection({address})"
         assert "ConnectionRefusedError" in lab.command(f'python3 -c "import socket; {connect}"').output
         assert lab.command(
             f'python3 -c "import socket; s = socket.create_server({address}); {connect}"'
@@ -86,8 +88,9 @@ def test_each_run_is_nobody_on_a_fresh_tree(make_lab, tmp_path):
 
 
 @both_engines
-def test_an_endless_loop_is_stopped_with_all_that_it_started(make_lab, nap):
-    lab = make_lab(limits={"seconds": 2 if REAL_IMAGE else 0.4})
+def test_an_endless_loop_is_stopped_with_all_that_it_started(lab, nap, monkeypatch):
+    hour_passes = SimpleNamespace(monotonic=lambda: time.monotonic() + (3600 if running(nap) else 0))
+    monkeypatch.setattr("pr_debate.sandbox.supervise.time", hour_passes)
     proof = lab.prove(experiment(control=f"setsid sleep {nap} & trap '' TERM; while :; do sleep 1; done"))
     assert (proof.outcome, proof.reason) == ("inconclusive", "The control hit the limit on time at the head.")
     assert soon(lambda: not running(nap))
@@ -95,7 +98,7 @@ def test_an_endless_loop_is_stopped_with_all_that_it_started(make_lab, nap):
 
 @both_engines
 def test_a_process_left_in_the_background_ends_with_the_run(lab, nap):
-    run = lab.command(f"setsid sleep {nap} & sleep 0.05; exit 7")
+    run = lab.command(f"setsid sleep {nap} & until grep -qx sleep /proc/$!/comm; do :; done; exit 7")
     assert (run.exit_code, run.limit) == (7, None)
     assert soon(lambda: not running(nap))
 
@@ -109,9 +112,9 @@ def test_nothing_runs_when_no_time_is_left(lab):
 @pytest.mark.parametrize(
     ("limit", "value", "command"),
     [
-        ("memory", 40 * MEGABYTE, "python3 -c \"import time; a = b'x' * 80_000_000; time.sleep(15)\""),
-        ("processes", 20, "for n in $(seq 30); do sleep 15 & done; wait"),
-        ("processes", 20, "for n in $(seq 100); do sleep 15 & done"),
+        ("memory", 40 * MEGABYTE, "python3 -c \"import time; a = b'x' * 80_000_000; time.sleep(99)\""),
+        ("processes", 20, "for n in $(seq 30); do sleep 99 & done; wait"),
+        ("processes", 20, "for n in $(seq 100); do sleep 99 & done"),
         ("disk", MEGABYTE, "head -c 1500000 /dev/zero > big"),
         ("disk", MEGABYTE, "head -c 1500000 /dev/zero > /tmp/big"),
         ("output", 50_000, "yes | head -c 5000000"),

@@ -146,20 +146,21 @@ def test_long_output_keeps_the_symptom_and_masks_secrets(lab):
     assert len(output) < 3200
 
 
-def test_no_more_run_at_once_than_there_are_cores(lab, monkeypatch):
-    running, seen, supervise = set(), [], lab_module.supervise
+def test_as_many_run_at_once_as_there_are_cores(make_lab, monkeypatch):
+    running, seen, supervise, pair = set(), [], lab_module.supervise, threading.Barrier(2, timeout=120)
 
     def counted(*job):
         running.add(threading.get_ident())
         seen.append(len(running))
+        pair.wait()
         try:
             return supervise(*job)
         finally:
             running.remove(threading.get_ident())
 
     monkeypatch.setattr(lab_module, "supervise", counted)
-    count = lab_module.cores() + 3
-    with ThreadPoolExecutor(count) as pool:
-        runs = list(pool.map(lambda n: lab.command(f"sleep 0.1; echo {n}"), range(count)))
-    assert [run.output for run in runs] == [str(n) for n in range(count)]
-    assert max(seen) == lab_module.cores()
+    monkeypatch.setattr(lab_module, "cores", lambda: 2)
+    with ThreadPoolExecutor(4) as pool:
+        runs = list(pool.map(make_lab().command, [f"echo {n}" for n in range(4)]))
+    assert [run.output for run in runs] == ["0", "1", "2", "3"]
+    assert max(seen) == 2

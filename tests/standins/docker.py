@@ -69,6 +69,7 @@ class DockerServer(ThreadingHTTPServer):
         self.images, self.registry = {"python:3.12"}, {"node:22"}
         self.containers, self.created, self.refused = {}, [], []
         self.volumes = Path(tempfile.mkdtemp(prefix="docker-standin-"))
+        self._removing = threading.Lock()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -82,14 +83,15 @@ class DockerServer(ThreadingHTTPServer):
         shutil.rmtree(self.volumes)
 
     def remove(self, container_id, volumes):
-        if container := self.containers.get(container_id):
-            if container.process:
-                container.process.kill()
-                container.process.wait()
-            for name in container.volumes.values() if volumes else ():
-                shutil.rmtree(self.volumes / name, ignore_errors=True)
-            self.containers.pop(container_id, None)
-            container.ended.set()
+        with self._removing:
+            if container := self.containers.get(container_id):
+                if container.process:
+                    container.process.kill()
+                    container.process.wait()
+                for name in container.volumes.values() if volumes else ():
+                    shutil.rmtree(self.volumes / name, ignore_errors=True)
+                del self.containers[container_id]
+                container.ended.set()
 
     def command(self, container):
         config, host = container.config, container.config["HostConfig"]

@@ -17,7 +17,7 @@ class LimitedServer(ModelServer):
     """Each API has its own buckets, which fill evenly. Tokens read from a cache are free, as at Anthropic.
 
     `overloaded` picks the call from which there is only 529 for twenty seconds. Answers take no time,
-    unless the server is `slow`.
+    unless the server is `slow`, which waits in earnest and is for the benchmark alone.
     """
 
     def __init__(self, respond, clock, limits=NEW_ACCOUNT, overloaded=lambda call: False, slow=False):
