@@ -2,7 +2,7 @@
 
 import threading
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import httpx2
@@ -33,8 +33,9 @@ class Clock:
         monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", send_or_time_out)
         monkeypatch.setattr(clock, "now", self.now)
         monkeypatch.setattr(clock, "sleep_until", lambda moment, stopping: self.skip_to(moment))
-        # Debates are named by the second. All of a test's begin in the same one, on any machine.
-        begun = datetime.now(UTC)
+        # Debates are named by the second. All of a test's begin in the same one, on any machine,
+        # and well before any debate of a process that the test starts.
+        begun = datetime.now(UTC) - timedelta(minutes=2)
         monkeypatch.setattr(log, "datetime", SimpleNamespace(now=lambda zone: begun))
 
     def now(self):

@@ -1,6 +1,7 @@
 """What a lead sees: `stats` at the terminal and in a job summary, the footer's total, and precedents."""
 
 import json
+import re
 
 import pytest
 
@@ -37,6 +38,15 @@ def spent(*jobs):
     return sum(float(job.outputs["cost"]) for job in jobs)
 
 
+def footer_total(hub):
+    return float(re.search(r"pull request total: ([\d.]+) USD", hub.summary)[1])
+
+
+def to_the_cent(usd):
+    """The jobs' outputs are rounded too, so a sum near half a cent may fall either way."""
+    return pytest.approx(usd, abs=0.0053)
+
+
 def test_the_life_of_four_pull_requests_is_counted_at_the_terminal_and_on_the_page(hub, cli, models):
     jobs = [hub.changed(), hub.push(PROJECT | NOTES)]
     open_another(hub, "dismissed", CHANGE)
@@ -69,7 +79,7 @@ def test_the_footer_gives_the_total_after_a_question_a_push_and_a_dismissal(hub,
     hub.say(f"/debate dismiss F1 {REASON}")
 
     assert min(map(spent, jobs)) > 0.01
-    assert f"pull request total: {spent(*jobs):.2f} USD" in hub.summary
+    assert footer_total(hub) == to_the_cent(spent(*jobs))
     assert "no model was called" not in hub.summary
     assert stats(hub, cli)["cost"]["total_usd"] == pytest.approx(spent(*jobs), abs=0.001)
 
@@ -87,7 +97,7 @@ def test_short_answers_sorted_replies_and_an_unheard_appeal_are_counted(hub, cli
     assert min(map(spent, jobs)) > 0.0004
     total = json.loads(hub.reports[".debate/reports/pr-1/ledger.json"])["total"]["usd"]
     assert total == pytest.approx(spent(*jobs), abs=0.0004)
-    assert f"pull request total: {total:.2f} USD" in hub.summary
+    assert footer_total(hub) == to_the_cent(total)
 
 
 @pytest.mark.parametrize("commit_to", ["branch", "none"])
@@ -98,7 +108,7 @@ def test_a_review_that_goes_on_is_counted_once(hub, models, commit_to):
     models.respond = Seats()
     second = hub.say("/debate")
 
-    assert f"pull request total: {spent(first, second):.2f} USD" in hub.summary
+    assert footer_total(hub) == to_the_cent(spent(first, second))
 
 
 def test_a_model_of_no_known_price_makes_the_cost_unknown(hub, cli):
