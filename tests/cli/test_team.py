@@ -92,6 +92,8 @@ def test_more_alerts_than_can_be_heard_are_a_gap(cli, shop, models, monkeypatch)
     ran = cli("review", "--json", "--scanner-results", BANDIT, "--scanner-results", RUFF)
 
     assert (ran.json["verdict"], "1 of 2 scanner alerts" in ran.json["gaps"][0]) == ("incomplete", True)
+    shown = cli("inspect", "--scanner-results", BANDIT, "--scanner-results", RUFF).out
+    assert (f"ruff, {USERS}:{UNSAFE_LINE}: Possible SQL" in shown, "1 of 2" in shown) == (True, True)
 
 
 NO_RULES = {"level": "error", "message": {"text": "unable to find a config"}}

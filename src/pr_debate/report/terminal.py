@@ -254,10 +254,13 @@ def show_inspection(state: State, estimate: Estimate, console: Console) -> None:
         console.print(_heading("Skipped"), _pairs(rows))
     questions = [f"{q.id}: {q.question} (expected: {q.expect})" for q in state.standing.values()]
     rules = list(dict.fromkeys(rule.path for rule in state.started.rules))
+    claims = [f"{c.found_by[0]}, {wording.place(c.citations[0])}: {c.title}" for c in state.started.raised]
     console.print(
         Group(
             *_section("Guidelines", rules),
             *_section("Standing questions", questions),
+            *_section("Claims to be heard beside the critics'", claims),
+            *_section("Gaps", found.gaps),
             *_section("Notes", found.notes),
         )
     )

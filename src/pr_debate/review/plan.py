@@ -158,10 +158,10 @@ def _raised(job: Job, to_read: Change, format: Format) -> tuple[tuple[Finding, .
                 f"Mode `{format.name}` hears no claims. Drop `scanner-results`, or use `critic`."
             )
         return (), ()
-    alerts = scanners.claims(job.alerts, to_read, _all_paths(job)) if job.alerts else []
-    most = scanners.MOST_CLAIMS
-    gap = f"Only the gravest {most} of {len(alerts)} scanner alerts were heard. Narrow the scanner's rules."
-    return (*credential_claims(to_read), *alerts[:most]), (gap,) if len(alerts) > most else ()
+    alerts, more = scanners.claims(job.alerts, to_read, _all_paths(job)) if job.alerts else ([], 0)
+    heard = f"{len(alerts)} of {len(alerts) + more:,}"
+    gap = f"Only the gravest {heard} scanner alerts were heard. Narrow the scanner's rules."
+    return (*credential_claims(to_read), *alerts), (gap,) if more else ()
 
 
 def _all_paths(job: Job) -> set[str]:

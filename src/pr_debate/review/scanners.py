@@ -1,6 +1,7 @@
 """Reads a scanner's SARIF, and makes claims of its alerts on changed lines."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -14,6 +15,7 @@ from pr_debate.change.limits import MEGABYTE
 from pr_debate.change.types import Change
 from pr_debate.debate.findings.finding import Finding, gravity
 from pr_debate.discovery.citations import check
+from pr_debate.discovery.types import Citation
 from pr_debate.discovery.view import view_of
 from pr_debate.errors import UsageError
 from pr_debate.record import Record, at
@@ -148,35 +150,41 @@ def strays(alerts: Sequence[Alert], paths: Collection[str]) -> list[str]:
     ]
 
 
-def claims(alerts: Sequence[Alert], change: Change, paths: Collection[str]) -> list[Finding]:
-    """One for each alert on a line that `change` adds, the gravest first.
+def claims(alerts: Sequence[Alert], change: Change, paths: Collection[str]) -> tuple[list[Finding], int]:
+    """Claims for the gravest alerts on lines that `change` adds, and how many more alerts are on such lines.
 
     `paths` has the private files too, so that an alert on one is not taken for that of a namesake.
     """
     added = {file.path: sorted(line.new for line in file.lines("+") if line.new) for file in change.files}
     found: list[Finding] = []
+    more = 0
     for alert in sorted(dict.fromkeys(alerts), key=lambda alert: -gravity(alert.severity)):
         path = _in_repository(alert.path, paths)
-        texts = view_of(change).lines("head", path) or () if path in added else ()
-        cited = (
-            check(path, texts[number - 1] or "", number, change, (), side="head")
-            for number in added.get(path, ())
-            if number in alert.lines
-        )
+        lines = added.get(path, [])
+        numbers = lines[bisect_left(lines, alert.lines.start) : bisect_left(lines, alert.lines.stop)]
+        if not numbers:
+            continue
+        if len(found) == MOST_CLAIMS:
+            more += 1
+            continue
+        texts = view_of(change).lines("head", path) or ()
+        cited = (check(path, texts[number - 1] or "", number, change, (), side="head") for number in numbers)
         if citation := next((citation for citation in cited if citation.verified), None):
-            found.append(
-                Finding(
-                    id=f"{alert.tool}.alert-{len(found) + 1}",
-                    title=clip(re.split(r"\. (?=[A-Z])", alert.message)[0].rstrip("."), 120),
-                    severity=alert.severity,
-                    category="security" if alert.security else "other",
-                    consequence=clip(alert.message, 600),
-                    cause=f"{alert.tool} reported it under its rule `{alert.rule or 'unnamed'}`.",
-                    citations=(citation,),
-                    found_by=(alert.tool,),
-                )
-            )
-    return found
+            found.append(_claim(alert, len(found) + 1, citation))
+    return found, more
+
+
+def _claim(alert: Alert, number: int, citation: Citation) -> Finding:
+    return Finding(
+        id=f"{alert.tool}.alert-{number}",
+        title=clip(re.split(r"\. (?=[A-Z])", alert.message)[0].rstrip("."), 120),
+        severity=alert.severity,
+        category="security" if alert.security else "other",
+        consequence=clip(alert.message, 600),
+        cause=f"{alert.tool} reported it under its rule `{alert.rule or 'unnamed'}`.",
+        citations=(citation,),
+        found_by=(alert.tool,),
+    )
 
 
 def _in_repository(path: str, known: Container[str]) -> str:
