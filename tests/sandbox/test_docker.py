@@ -1,9 +1,13 @@
 """What the Docker engine asks for, as the stand-in sees it."""
 
-import os
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
 import pytest
+from docker import APIClient
+from docker.context.config import get_context_id
 
 from pr_debate.sandbox.lab import SandboxUnavailable
 from tests.standins.docker import check
@@ -28,6 +32,77 @@ def test_a_run_is_locked_down_and_all_is_removed(docker_lab, dockerd):
     assert not list(dockerd.volumes.iterdir())
 
 
+def test_what_was_installed_goes_though_containers_are_slow_to_remove_themselves(docker_lab, dockerd):
+    dockerd.slow_to_remove = True
+    with docker_lab(sandbox_setup="true") as lab:
+        assert lab.command("true").passed
+    assert not list(dockerd.volumes.iterdir())
+
+
+def test_a_run_leaves_no_socket_open(docker_lab, monkeypatch):
+    sockets, attach = [], APIClient.attach_socket
+
+    def noted(*arguments):
+        attached = attach(*arguments)
+        sockets.append(attached._sock)
+        return attached
+
+    monkeypatch.setattr(APIClient, "attach_socket", noted)
+    assert docker_lab().command("true").passed
+    assert [socket.fileno() for socket in sockets] == [-1]
+
+
+def test_the_current_context_names_the_engine_as_with_docker_desktop(docker_lab, dockerd, monkeypatch):
+    monkeypatch.setattr("docker.utils.utils.DEFAULT_UNIX_SOCKET", f"http+unix://{dockerd.volumes}/none")
+    monkeypatch.delenv("DOCKER_HOST")
+    endpoint = {"Host": dockerd.env["DOCKER_HOST"], "SkipTLSVerify": False}
+    meta = dockerd.volumes / "contexts/meta" / get_context_id("desktop-linux") / "meta.json"
+    meta.parent.mkdir(parents=True)
+    meta.write_text(json.dumps({"Name": "desktop-linux", "Metadata": {}, "Endpoints": {"docker": endpoint}}))
+    (dockerd.volumes / "config.json").write_text('{"currentContext": "desktop-linux"}')
+
+    assert docker_lab().command("true").passed
+    assert dockerd.created
+
+
+@pytest.mark.parametrize(
+    ("rest", "message"),
+    [(b'14\r\n{"error":"no space"}\r\n0\r\n\r\n', "no space"), (b"ff\r\n{", "Connection broken")],
+)
+def test_a_pull_that_fails_halfway_is_explained(docker_lab, dockerd, rest, message):
+    dockerd.after_first_step = lambda: rest
+    with pytest.raises(SandboxUnavailable, match=f"`node:22` cannot be had: .*{message}"):
+        docker_lab(sandbox_image="node:22").command("true")
+
+
+@pytest.fixture
+def stalled(dockerd):
+    """Set once a pull has stalled. It stays so until `released` is set."""
+    stalled = threading.Event()
+    stalled.released = threading.Event()
+    dockerd.after_first_step = lambda: (stalled.set(), stalled.released.wait(), b"0\r\n\r\n")[2]
+    yield stalled
+    stalled.released.set()
+
+
+def test_a_pull_that_stalls_is_given_up(docker_lab, stalled, monkeypatch):
+    monkeypatch.setattr("pr_debate.sandbox.docker._PULL_SECONDS", 0)
+    with pytest.raises(SandboxUnavailable, match="the pull took longer"):
+        docker_lab(sandbox_image="node:22").command("true")
+
+
+def test_closing_does_not_wait_for_a_pull(docker_lab, stalled):
+    lab = docker_lab(sandbox_image="node:22")
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(lab.command, "true")
+        try:
+            assert stalled.wait(120)
+            pool.submit(lab.close).result(120)
+        finally:
+            stalled.released.set()
+        assert isinstance(run.exception(), SandboxUnavailable)
+
+
 def test_a_missing_image_is_pulled(docker_lab, dockerd):
     assert docker_lab(sandbox_image="node:22").command("true").passed
     assert "node:22" in dockerd.images
@@ -47,8 +122,8 @@ def test_a_failure_names_its_remedy(docker_lab, dockerd, image, version, message
         docker_lab(sandbox_image=image).command("true")
 
 
-def test_an_engine_that_is_down_is_explained(docker_lab, monkeypatch):
-    monkeypatch.setenv("DOCKER_HOST", f"unix://{os.devnull}")
+def test_an_engine_that_is_down_is_explained(docker_lab, monkeypatch, tmp_path):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
     with pytest.raises(SandboxUnavailable, match=r"Docker cannot be reached.*set DOCKER_HOST"):
         docker_lab().command("true")
 

@@ -20,6 +20,7 @@ import jsonschema
 
 API = json.loads((Path(__file__).parents[1] / "fixtures/docker/api.json").read_text())
 _QUERY_VALUES = {"boolean": "(?i)0|1|true|false", "string": ".*", "array": ".*"}
+_SENT = object()  # an answer that its handler has written itself
 
 
 def _closed(schema):
@@ -56,6 +57,7 @@ class Container:
     volumes: dict = field(default_factory=dict)  # its own, nameless ones, by target
     client: object = None
     process: subprocess.Popen | None = None
+    requests_until_removed: int | None = None  # set while it removes itself
     ended: threading.Event = field(default_factory=threading.Event)
 
 
@@ -67,6 +69,8 @@ class DockerServer(ThreadingHTTPServer):
         self.env = {"DOCKER_HOST": f"tcp://127.0.0.1:{self.server_port}"}
         self.version = API["version"]
         self.images, self.registry = {"python:3.12"}, {"node:22"}
+        self.after_first_step = None  # gives the last bytes of a pull's stream
+        self.slow_to_remove = False  # a container that has ended stays for three more requests about it
         self.containers, self.created, self.refused = {}, [], []
         self.volumes = Path(tempfile.mkdtemp(prefix="docker-standin-"))
         self._removing = threading.Lock()
@@ -88,10 +92,24 @@ class DockerServer(ThreadingHTTPServer):
                 if container.process:
                     container.process.kill()
                     container.process.wait()
-                for name in container.volumes.values() if volumes else ():
+                in_use = {
+                    mount.get("Source")
+                    for other in self.containers.values()
+                    if other.requests_until_removed
+                    for mount in other.config["HostConfig"]["Mounts"]
+                }
+                for name in set(container.volumes.values()) - in_use if volumes else ():
                     shutil.rmtree(self.volumes / name, ignore_errors=True)
                 del self.containers[container_id]
                 container.ended.set()
+
+    def asked_for(self, container_id):
+        container = self.containers.get(container_id)
+        if container and container.requests_until_removed:
+            container.requests_until_removed -= 1
+            if not container.requests_until_removed:
+                self.remove(container_id, volumes=True)
+        return self.containers.get(container_id)
 
     def command(self, container):
         config, host = container.config, container.config["HostConfig"]
@@ -145,7 +163,9 @@ class DockerServer(ThreadingHTTPServer):
         errors.start()
         relay(process.stdout, 1)
         errors.join()
-        if container.config["HostConfig"].get("AutoRemove"):
+        if self.slow_to_remove and not container.volumes:
+            container.requests_until_removed = 3
+        elif container.config["HostConfig"].get("AutoRemove"):
             self.remove(container_id, volumes=True)
         container.ended.set()
 
@@ -164,7 +184,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.body = json.loads(data) if data else None
         try:
             operation, name = check(self.command, url.path, self.query, self.body)
-            self.container = self.server.containers.get(name)
+            self.container = self.server.asked_for(name)
             if name and "/containers/" in url.path and not self.container:
                 status, answer = 404, {"message": f"No such container: {name}"}
             else:
@@ -173,7 +193,7 @@ class _Handler(BaseHTTPRequestHandler):
         except (AssertionError, LookupError, OSError, jsonschema.ValidationError) as error:
             self.server.refused.append(f"{self.command} {self.path}: {error!r}")
             status, answer = 400, {"message": repr(error)}
-        if status != 101:
+        if answer is not _SENT:
             text = b"" if answer is None else json.dumps(answer).encode()
             self.send_response(status)
             self.send_header("Content-Length", str(len(text)))
@@ -194,6 +214,11 @@ class _Handler(BaseHTTPRequestHandler):
         name = f"{self.query['fromImage']}:{self.query['tag']}"
         if name not in self.server.registry:
             return 404, {"message": f"pull access denied for {name}"}
+        if self.server.after_first_step:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n")
+            self.wfile.write(self.server.after_first_step())
+            self.close_connection = True
+            return 200, _SENT
         self.server.images.add(name)
         return 200, {"status": f"Downloaded newer image for {name}"}
 
@@ -223,7 +248,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n")
         self.container.ended.wait()
         self.close_connection = True
-        return 101, None
+        return 101, _SENT
 
     def ContainerStart(self, name):
         started = threading.Event()
@@ -233,5 +258,7 @@ class _Handler(BaseHTTPRequestHandler):
         return 204, None
 
     def ContainerDelete(self, name):
+        if self.container.requests_until_removed:
+            return 409, {"message": f"removal of container {name} is already in progress"}
         self.server.remove(name, volumes=self.query.get("v") == "True")
         return 204, None

@@ -1,6 +1,7 @@
 """The engine for the Action and macOS: a container for each run. No path of this machine is ever named."""
 
 import math
+import queue
 import socket
 import threading
 import time
@@ -10,7 +11,6 @@ from typing import Any
 
 import docker
 from docker.errors import DockerException, ImageNotFound
-from docker.utils import kwargs_from_env
 from docker.utils.socket import SocketError, frames_iter
 from docker.utils.utils import version_lt
 
@@ -23,6 +23,7 @@ LABEL = "pr-debate.sandbox"
 API_VERSION = "1.45"  # Docker 26, the first that mounts a part of a volume
 _PULL_SECONDS = 300
 _GRACE_SECONDS = 5
+_REMOVAL_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 4.0)
 _STORE = "/store"
 # Docker removes a volume with no name along with its container, and this one ends when we do.
 # It waits a little, so that the containers that share the volume go first.
@@ -42,7 +43,7 @@ class Docker:
         self._keeper: _Container | None = None
         self._volume: str | None = None
         with _explained("Docker cannot be reached", "Start it, or set DOCKER_HOST."):
-            self._api = docker.APIClient(version="auto", **kwargs_from_env(environ))
+            self._api = docker.from_env(version="auto", environment=dict(environ)).api
         if version_lt(self._api.api_version, API_VERSION):
             raise SandboxUnavailable(
                 f"Docker speaks API {self._api.api_version}, and the sandbox needs {API_VERSION}. "
@@ -78,13 +79,24 @@ class Docker:
         """An id, so that every run has the same image even if its tag moves."""
         with suppress(ImageNotFound):
             return str(self._api.inspect_image(image)["Id"])
-        deadline = time.monotonic() + _PULL_SECONDS
-        for progress in self._api.pull(image, stream=True, decode=True):
-            if "error" in progress:
-                raise DockerException(progress["error"])
-            if time.monotonic() > deadline:
-                raise DockerException(f"the pull took longer than {_PULL_SECONDS} seconds")
+        # The SDK pulls with no timeout, so a registry that stalls would hold this thread for ever.
+        ended: queue.SimpleQueue[object] = queue.SimpleQueue()
+        threading.Thread(target=lambda: ended.put(self._pull(image)), daemon=True).start()
+        try:
+            fault = ended.get(timeout=_PULL_SECONDS)
+        except queue.Empty:
+            fault = f"the pull took longer than {_PULL_SECONDS} seconds"
+        if fault:
+            raise DockerException(getattr(fault, "explanation", None) or fault)
         return str(self._api.inspect_image(image)["Id"])
+
+    def _pull(self, image: str) -> object:
+        """What went wrong, or None."""
+        try:
+            steps = self._api.pull(image, stream=True, decode=True)
+            return next((step["error"] for step in steps if "error" in step), None)
+        except Exception as error:  # a stream that breaks raises urllib3's and the JSON reader's own
+            return error
 
     def _mount(self, path: str, *, writable: bool) -> dict[str, Any]:
         with self._lock:
@@ -183,7 +195,12 @@ class _Container:
     def close(self) -> None:
         self.kill()
         if self._attached:
-            self._socket.close()
+            self._attached._response.close()  # it holds the socket open, in a cycle of references
+        # Docker refuses at once to remove what is removing itself, and spares a volume that is still in use.
+        with suppress(*_FAILURES):
+            for seconds in _REMOVAL_PAUSES:
+                self._api.inspect_container(self.id)
+                time.sleep(seconds)
 
 
 @contextmanager

@@ -225,9 +225,8 @@ class Lab:
                     "The sandbox needs whole files, and this change came without its repository. "
                     "Review it in a checkout."
                 )
-            with self._slots:
-                self._require_open()
-                self._engine = _open_engine(self._settings, self._environ)
+            # It holds no slot, so that closing does not wait for an image to be pulled.
+            self._engine = _open_engine(self._settings, self._environ)
             installed = []
             if command := self._settings.sandbox_setup:
                 variables = setup.named_variables(self._environ)
