@@ -6,6 +6,8 @@ from importlib.resources import files
 import pytest
 
 from bench.speed import limits, samples
+from pr_debate.debate.engine.budget import Budget
+from pr_debate.models.base import ModelSpec, Usage
 from tests.repos import Repo
 from tests.standins.models import HttpError, Refusal, Retired
 from tests.standins.seats import DEFAULTS, Seats, calls_for
@@ -88,6 +90,19 @@ def test_the_cost_cap_binds_behind_a_gateway_and_with_given_prices(cli, shop, mo
     ran = cli(*REVIEW, *options)
     assert (ran.code, ran.json["usage"]["cost_known"], ran.json["usage"]["cost_usd"] > 0) == (1, True, True)
     assert ("estimated from its maker's list price" in " ".join(ran.err.split())) == (options == GATEWAY)
+
+
+@pytest.mark.parametrize(("model", "spent"), [("openai/gpt-6.2-sol", pytest.approx(0.01)), ("qwen3", None)])
+def test_what_was_spent_behind_a_gateway_is_unknown_only_without_a_price(model, spent):
+    budget = Budget(1, 100_000, None)
+    spec = ModelSpec(provider="compatible", name=model, family="any", context_tokens=32_768)
+
+    with budget.call(budget.ticket(1), spec, 0, 1_000) as refused:
+        refused.used = Usage()
+    assert budget.spent_usd == 0
+    with budget.call(budget.ticket(1), spec, 0, 1_000) as answered:
+        answered.used = Usage(output_tokens=1_000)
+    assert budget.spent_usd == spent
 
 
 def test_the_token_cap_still_binds_behind_a_gateway(cli, shop, models):

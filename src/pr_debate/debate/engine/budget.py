@@ -63,13 +63,14 @@ class Budget:
         )
         self._minutes = minutes and min(minutes, FOREVER_SECONDS / 60)
         self._began = clock.now()
+        self._unpriced = False
         self._numbers = count()
         self._changed = threading.Condition()
 
     @property
     def spent_usd(self) -> float | None:
         """None once a model with no known price has answered."""
-        return None if self._tokens.spent else self._money.spent
+        return None if self._unpriced else self._money.spent
 
     def seconds_left(self, share: float = 1.0) -> float | None:
         if self._minutes is None:
@@ -102,7 +103,11 @@ class Budget:
             if prices.is_limited_by_tokens(spec):
                 reservations.enter_context(self._reserve(self._tokens, ticket, spec, input_tokens, grant))
             grant.seconds, grant.used = self.seconds_left(ticket.share), None
-            yield grant
+            try:
+                yield grant
+            finally:
+                if grant.used != Usage() and not prices.is_known(spec):
+                    self._unpriced = True
 
     @contextmanager
     def _reserve(
