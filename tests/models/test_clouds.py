@@ -152,6 +152,28 @@ def test_a_review_runs_through_the_official_clients(run, cloud, pair, variables)
     assert "standin-" not in ran.document("debate-log.jsonl")
 
 
+@pytest.mark.parametrize(("pair", "variables"), [(VERTEX, GOOGLE), (AZURE, ENTRA), (MAKERS, KEYLESS)])
+def test_a_review_outlasts_an_outage_of_the_token_service(run, cloud, clock, monkeypatch, pair, variables):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # the libraries' own back-off
+
+    def down_at_first(method, target, *rest):
+        is_down = target.endswith("/token") and clock.skipped < 5
+        return (503, "Service Unavailable", {}) if is_down else cloud.route(method, target, *rest)
+
+    cloud._http.route = down_at_first
+
+    ran = run("review", pair, variables, "--json", "-n", 2)
+
+    assert (ran.code, ran.json["gaps"]) == (1, [])
+
+
+@pytest.mark.parametrize("text", ["[]", '"x"', '{"type": "service_account"}', '{"type": "external_account"}'])
+def test_doctor_names_a_google_file_that_holds_no_credentials(run, tmp_path, text):
+    (tmp_path / "gha-creds-1.json").write_text(text)
+
+    assert "GOOGLE_APPLICATION_CREDENTIALS cannot be used" in run("doctor", VERTEX, GOOGLE).out
+
+
 def test_a_declared_model_gives_a_deployment_its_abilities(run, cloud):
     run("review", AZURE, AZURE_KEYS, "-n", 2)
 

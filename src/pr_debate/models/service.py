@@ -64,7 +64,8 @@ class Service(Model):
             if type(error).__module__.partition(".")[0] not in _SIGN_IN_LIBRARIES:
                 raise
             said, remedy = self._detail(str(error)), f"Check {self.endpoint.key_variable}."
-            raise ModelError(f"{self.spec} could not sign in ({said}). {remedy}", "fatal") from None
+            # The libraries raise the same error for a token service's outage as for its refusal.
+            raise ModelError(f"{self.spec} could not sign in ({said}). {remedy}", "transient") from None
         # A failed response, or a gateway that answers early to keep the line open, has its error in a 200.
         if getattr(answer, "error", None):
             body = answer.to_dict(warnings=False)

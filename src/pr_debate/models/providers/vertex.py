@@ -67,7 +67,7 @@ def _identity(file: str) -> "Credentials":
         os.environ[_FILE] = file  # the library's other ways to take a file are deprecated
     try:
         identity: Credentials = google.auth.default(_SCOPES)[0]
-    except GoogleAuthError as error:
+    except (GoogleAuthError, AttributeError) as error:  # the second is for JSON that is no object
         if file:
             raise UsageError(f"{_FILE} cannot be used ({error.args[0]}). Make the file again.") from None
         raise MissingKeys(
