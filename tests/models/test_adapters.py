@@ -176,6 +176,7 @@ def test_each_failure_has_its_kind_and_remedy_and_is_sent_once(server, reach, na
         (HttpError(429, code="insufficient_quota"), "fatal", "Add credit", False),
         (HttpError(400, message="Your credit balance is too low."), "fatal", "Add credit", False),
         (Raw([{"error": {"message": "API key not valid."}}], 400), "fatal", "_API_KEY", False),
+        (HttpError(400, code="content_filter"), "rejected", "blocked the prompt", False),
         (HttpError(400, message="Odd field."), "rejected", "Odd field", False),
         (HttpError(429), "transient", "rate-limited", False),
         (HttpError(429, 60, "You have reached your API usage limits."), "fatal", "monthly", False),

@@ -183,3 +183,10 @@ def test_a_kill_leaves_nothing_running_or_lying_about(engine, nap, tmp_path, scr
             victim.kill()
     assert soon(lambda: not running(nap))
     assert soon(lambda: not stored())
+
+
+def test_a_set_up_that_runs_out_of_time_points_to_the_deadline(make_lab, nap, monkeypatch):
+    hour_passes = SimpleNamespace(monotonic=lambda: time.monotonic() + (3600 if running(nap) else 0))
+    monkeypatch.setattr("pr_debate.sandbox.supervise.time", hour_passes)
+    with pytest.raises(SandboxUnavailable, match=r"limit on time.*`deadline`"):
+        make_lab(sandbox_setup=f"sleep {nap}").command("true")

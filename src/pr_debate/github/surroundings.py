@@ -3,7 +3,7 @@
 from typing import Any
 
 from pr_debate.github.connection import PAGE_SIZE, Call, Connection
-from pr_debate.github.types import Post, Text, parse
+from pr_debate.github.types import Post, TextOrEmpty, parse
 from pr_debate.record import Record, at
 
 
@@ -16,12 +16,12 @@ class Remark(Post):
     """A comment in the conversation, the body of a review, or a comment on a line."""
 
     id: int
-    path: Text = ""
+    path: TextOrEmpty = ""
     line: int | None = None  # None once the line has changed
     original_line: int | None = None
     in_reply_to_id: int | None = None
     state: str = ""  # of a review
-    author_association: Text = ""
+    author_association: TextOrEmpty = ""
 
     @property
     def by_insider(self) -> bool:
@@ -33,17 +33,17 @@ class CheckRun(Record):
     id: int
     name: str
     conclusion: str | None = None
-    html_url: Text = ""
-    title: Text = at("output", "title", default="")
-    summary: Text = at("output", "summary", default="")
+    html_url: TextOrEmpty = ""
+    title: TextOrEmpty = at("output", "title", default="")
+    summary: TextOrEmpty = at("output", "summary", default="")
 
 
 class Annotation(Record):
     path: str
     start_line: int
-    annotation_level: Text = ""
-    title: Text = ""
-    message: Text = ""
+    annotation_level: TextOrEmpty = ""
+    title: TextOrEmpty = ""
+    message: TextOrEmpty = ""
 
 
 class Surroundings:

@@ -12,7 +12,7 @@ MAX_BODY_CHARS = 65_536
 
 Conclusion = Literal["success", "failure", "action_required", "neutral", "skipped", "cancelled", "timed_out"]
 
-Text = Annotated[str, BeforeValidator(lambda text: text or "")]
+TextOrEmpty = Annotated[str, BeforeValidator(lambda text: text or "")]
 R = TypeVar("R", bound=Record)
 
 
@@ -35,7 +35,7 @@ class Post(Record):
 
     author: str = at("user", "login", default="ghost")  # a deleted account has no user
     author_type: str = at("user", "type", default="")
-    body: Text = ""
+    body: TextOrEmpty = ""
     url: str = at("html_url")
 
     @property

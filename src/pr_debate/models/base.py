@@ -13,7 +13,7 @@ from pr_debate.settings import Price
 Json = dict[str, Any]
 Environ = Mapping[str, str]
 Notify = Callable[[str], None]
-Kind = Literal[
+FaultKind = Literal[
     "transient",  # worth sending again (429, 5xx, a dropped connection, a timeout)
     "overflow",  # the prompt does not fit the context
     "rejected",  # this request will never work (another 400)
@@ -129,7 +129,7 @@ class ModelError(DebateError):
     """One call failed. The message gives the cause and the remedy, and never a key."""
 
     message: str
-    kind: Kind
+    kind: FaultKind
     retry_after: float | None = None
     maybe_billed: bool = False  # the request may have run although no answer arrived
     status: int | None = None

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from pr_debate.models.base import Json, Kind
+from pr_debate.models.base import FaultKind, Json
 from pr_debate.models.endpoints import Endpoint
 
 _STATUSES = {"server_error": 500, "rate_limit_exceeded": 429}
@@ -18,6 +18,7 @@ _OVERFLOW = (
 )
 _NO_CREDIT = r"insufficient.(?:quota|credits|balance)|credit balance|billing.error"
 _SPENT_CAP = r"api usage limits|too many tokens per day|monthly (?:\w+ )?(?:cap|limit)|budget.exceeded"
+_FILTERED = r"content.filter|content management policy"
 _BAD_KEY = r"api.key.(?:not.valid|invalid)|(?:invalid|incorrect|valid).api.key"
 _NO_MODEL = (
     r"model.not.found|model identifier is invalid|not a valid model|invalid model"
@@ -25,7 +26,7 @@ _NO_MODEL = (
 )
 
 
-def classify(status: int, words: str, endpoint: Endpoint) -> tuple[Kind, str, str]:
+def classify(status: int, words: str, endpoint: Endpoint) -> tuple[FaultKind, str, str]:
     if status == 401 or (status == 400 and re.search(_BAD_KEY, words)):
         return "fatal", "refused the key", f"Check {endpoint.key_variable}."
     if status in (400, 403, 429) and re.search(_SPENT_CAP, words):
@@ -42,6 +43,9 @@ def classify(status: int, words: str, endpoint: Endpoint) -> tuple[Kind, str, st
             f"Name a current model in the `debater` or `judge` setting, or check {endpoint.url_variable}."
         )
         return "fatal", "is retired or unknown", remedy
+    if status == 400 and re.search(_FILTERED, words):
+        remedy = "Ask the deployment's owner about its filter, or choose another model."
+        return "rejected", "has a content filter that blocked the prompt", remedy
     if status == 429:
         return "transient", "is rate-limited", "Run again later, or raise `deadline` or the account's limits."
     if status in (408, 409) or status >= 500:

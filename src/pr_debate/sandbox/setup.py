@@ -81,10 +81,10 @@ def install(
         if result.exit_code or result.limit:
             fault = f"hit the limit on {result.limit}" if result.limit else f"exited with {result.exit_code}"
             end = excerpt(plain_lines(result.output)[-15:], 1500, to_mask(variables))
-            raise SandboxUnavailable(
-                f"`sandbox-setup` {fault}. Mend it on the default branch, and try it with "
-                f"`pr-debate doctor`. Its output ended:\n{end}"
-            )
+            remedy = "Mend it on the default branch, and try it with `pr-debate doctor`."
+            if result.limit == "time":
+                remedy = "If the review's `deadline` cut it short, raise that. Or else make it quicker."
+            raise SandboxUnavailable(f"`sandbox-setup` {fault}. {remedy} Its output ended:\n{end}")
         return result.output
 
     offline = Box(LIMITS, kept=(WORK, DEPS), may_write_kept=True)

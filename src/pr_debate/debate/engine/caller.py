@@ -133,9 +133,9 @@ class Caller:
         refusals = 0
         while True:
             # A refused call goes behind the others, so that one which can never succeed does not block them.
-            place = (self._ticket.urgency, refusals, self._ticket.number)
+            priority = (self._ticket.urgency, refusals, self._ticket.number)
             try:
-                with self._pool.throttle(self.spec).call(place, latest):
+                with self._pool.throttle(self.spec).call(priority, latest):
                     return self._spend(call, usage_of)
             except ModelError as error:
                 if not error.busy or not self._pool.throttle(self.spec).reopens_before(latest, error):

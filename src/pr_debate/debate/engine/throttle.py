@@ -13,7 +13,7 @@ from pr_debate.models.base import ModelError
 _PAUSES = (1.0, 2.0, 4.0, 8.0, 15.0, 30.0)  # after each refusal in a row that names no wait
 _LOOK_AGAIN_SECONDS = 0.5  # for a deadline or a signal, which wake nobody
 
-Place = tuple[float, ...]  # the lowest goes first
+Priority = tuple[float, ...]  # the lowest goes first
 
 
 class Throttle:
@@ -22,7 +22,7 @@ class Throttle:
     def __init__(self, stopping: threading.Event) -> None:
         self._stopping = stopping
         self._changed = threading.Condition()
-        self._waiting: set[Place] = set()
+        self._waiting: set[Priority] = set()
         self._running = 0
         self._most = math.inf
         self._slowdowns = 0
@@ -31,9 +31,9 @@ class Throttle:
         self._cause: ModelError | None = None
 
     @contextmanager
-    def call(self, place: Place, latest: float) -> Iterator[None]:
+    def call(self, priority: Priority, latest: float) -> Iterator[None]:
         """Waits for its turn until `latest`. If the pause lasts longer, it raises what the provider said."""
-        slowdowns = self._enter(place, latest)
+        slowdowns = self._enter(priority, latest)
         try:
             yield
         except ModelError as error:
@@ -53,9 +53,9 @@ class Throttle:
     def reopens_before(self, latest: float, refusal: ModelError) -> bool:
         return max(self._paused_until, clock.now() + (refusal.retry_after or 0)) < latest
 
-    def _enter(self, place: Place, latest: float) -> int:
+    def _enter(self, priority: Priority, latest: float) -> int:
         with self._changed:
-            self._waiting.add(place)
+            self._waiting.add(priority)
         try:
             while not self._stopping.is_set():
                 if self._paused_until < latest:
@@ -65,7 +65,7 @@ class Throttle:
                         raise self._cause
                     if self._paused_until > clock.now():
                         continue
-                    has_room = self._running < self._most and place == min(self._waiting)
+                    has_room = self._running < self._most and priority == min(self._waiting)
                     if has_room or clock.now() >= latest:
                         self._running += 1
                         return self._slowdowns
@@ -73,7 +73,7 @@ class Throttle:
             raise DebateError("the run was stopped.")
         finally:
             with self._changed:
-                self._waiting.remove(place)
+                self._waiting.remove(priority)
                 self._changed.notify_all()
 
     def _slow_down(self, error: ModelError, slowdowns_when_sent: int) -> None:
