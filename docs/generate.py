@@ -47,8 +47,8 @@ expect = "yes"
   - what `ignore` matches, and what `.gitattributes` marks `linguist-generated`, `linguist-vendored`, `binary`
     or `-diff`;
   - `node_modules`, `vendor`, `dist` and the like, beside their ecosystem's manifest, such as `go.mod`;
-  - names such as `.pb.go` and `.min.js`. These, and a new file in `dist`, must also bear a tool's mark,
-    such as a generator's header, a source map or a very long line;
+  - names such as `.pb.go`, `.min.js` and a bundler's `index-3f2a91bc.js`. These, and a new file in `dist`,
+    must also bear a tool's mark, such as a generator's header, a source map or a very long line;
   - files that were generated or minified before the change too;
   - content that is really binary, and a large SVG drawing with no script. Binary content under a source
     file's name is a gap.

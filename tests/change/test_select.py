@@ -106,6 +106,12 @@ CONTENT = {
     "utf16": ("a = 1\r\n".encode("utf-16"), "a = 1\r\nevil()\r\n".encode("utf-16"), "read"),
     "false_mark": (None, b"\xff\xfe\n# \0\nevil()\n" + b"# more\n" * 10, "gap"),
     "was_minified": ("a;" * 20_000, "b;" * 20_000, "minified"),
+    "static/index-BZm_5bjR.js": (None, "d;" * 20_000, "minified"),
+    "static/12-2b64025d9f00f013.js": (None, "e;" * 20_000, "minified"),
+    "static/user-settings.js": (None, "f;" * 20_000, "gap"),
+    "static/use-Debounce.js": (None, "wait()\n", "read"),
+    f"blobs/sha256-{'a4' * 32}": (None, NOISE[9:] * 3, "binary"),
+    "Rakefile": (None, NOISE[::2] * 3, "gap"),
     "gained_a_long_line": ("1\n", "b;" * 4_000, "read"),
     "gained_a_huge_line": ("1\n", "c;" * 20_000, "gap"),
     "has_one_long_constant": (

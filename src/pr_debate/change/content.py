@@ -25,6 +25,9 @@ _TOOL_MARK = re.compile(
     r'^\s*(?:#|//|/?\*).*generated|sourceMappingURL=|"mappings":|"__esModule"|__webpack_|as _descriptor$',
     re.IGNORECASE,
 )
+# A bundler names its output after the content, so each build's files are new ones.
+_BUNDLE = re.compile(r"[-./](?:[0-9a-f]{8,32}|(?=[a-z_-]{0,7}[A-Z0-9])[\w-]{8})\.(?:m?js|css)$")
+_NO_SCRIPT = re.compile(r"\.DS_Store|.*[0-9a-f]{32,}")  # the second is a blob named after its hash
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _PROGRAM_SUFFIXES = """
     .exe .dll .so .dylib .a .o .lib .class .pyc .pyd .node .wasm .jar .war .aar .apk .whl .egg .nupkg .deb
@@ -48,6 +51,9 @@ _ACTIVE_SVG = re.compile(r"(?i)<(?:\w+:)?(?:script|iframe|embed|object)\b|<!ENTI
 
 def content_excuse(change: Change, file: FileDiff) -> str | None:
     """What the file is, if that is no source."""
+    is_new_bundle = file.status == "added" and _BUNDLE.search(file.path)
+    if is_new_bundle and machine_made(change.head.lines(file.path)) == "minified":
+        return "minified"
     return _asset(change, file) or _was_machine_made(change, file)
 
 
@@ -85,7 +91,7 @@ def _may_be_source(file: FileDiff, old: bytes | None, data: bytes) -> bool:
         return False
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return True
-    nameless = not suffix and basename(file.path) != ".DS_Store" and not data.startswith(_PROGRAM_STARTS)
+    nameless = not (suffix or _NO_SCRIPT.fullmatch(basename(file.path)) or data.startswith(_PROGRAM_STARTS))
     return nameless or bool(old and is_mostly_text(old))
 
 

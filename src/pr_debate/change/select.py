@@ -1,4 +1,4 @@
-"""Decides which changed files the critics read. Nothing that a pull request writes can excuse a file."""
+"""Decides which changed files the critics read. Content alone never excuses text that a pull request adds."""
 
 from collections import Counter
 from dataclasses import replace
