@@ -75,6 +75,11 @@ def test_a_debate_beside_the_review_sees_its_findings_and_shares_no_id(hub, mode
     aside = hub.say("/debate Look for weak spots -m critic")
     assert aside.findings == {"F1": "confirmed", "F2": "confirmed"}
     assert f"| F1 | {TITLE}" in hub.replies[-1]
+    for text in ("explain F2", "Is F2 reachable?"):
+        (call,) = hub.say(f"/debate {text}").calls
+        assert OTHER["title"] in call.text
+    hub.say("/debate dismiss F2 It is fine")
+    assert "The review has no finding F2" in hub.replies[-1]
 
     third = claim("A row is copied for nothing", [quote("    return dict(row) if row else None")])
     models.respond = Seats(findings=found_by("security", third))

@@ -1,6 +1,6 @@
 """Writes the bot's comments on a pull request: its one summary, and one reply to each command."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pr_debate.action import markers
 from pr_debate.action.pull.state import OwnPost, PullState, handled_in_threads, last_answered, own_posts
@@ -141,11 +141,19 @@ class Posts:
 
     def unfinished(self) -> list[tuple[str, Stored]]:
         """The questions that can go on, each with its status."""
+        return [(fields["status"], Stored.model_validate(fields)) for fields in self._debates("status")]
+
+    def numbered(self, number: int) -> list[Stored]:
+        """The debates beside the review that may have given a finding this number."""
+        return [Stored.model_validate(f) for f in self._debates("next") if int(f["next"]) > number]
+
+    def _debates(self, field: str) -> list[Mapping[str, str]]:
+        """The marker of each stored debate's latest reply, if it has this field."""
         latest = {r.fields["directory"]: r for r in self._replies.values() if "directory" in r.fields}
         return [
-            (reply.fields["status"], Stored.model_validate(reply.fields))
+            reply.fields
             for reply in latest.values()
-            if "status" in reply.fields and reply.comment and self._github.is_authors_own(reply.comment)
+            if field in reply.fields and reply.comment and self._github.is_authors_own(reply.comment)
         ]
 
     def close_abandoned(self) -> str | None:

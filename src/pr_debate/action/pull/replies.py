@@ -26,7 +26,7 @@ from pr_debate.report import comments, wording
 from pr_debate.report.sanitize import code, link, markdown
 from pr_debate.review import aside
 from pr_debate.review.ledger import Stored
-from pr_debate.review.runner import Result
+from pr_debate.review.runner import Result, render
 from pr_debate.settings import MAX_TOPIC_CHARS
 
 # A debate goes on from what its reply records, and later runs read only the main conversation.
@@ -124,7 +124,9 @@ class Replies:
                 return _Reply(WorkResult("skipped", "The commands were listed.", text))
             case "explain":
                 return self._inquire(command.text, Inquiry(about=command.findings, thread=tuple(thread)))
-            case "ask" if about := tuple(f.id for f in self._findings if f.id in command.findings):
+            case "ask" if about := tuple(
+                f.id for f in self._with(command.findings) if f.id in command.findings
+            ):
                 return self._inquire(command.text, Inquiry(about=about))
             case "ask":
                 return self._ask(command)
@@ -146,6 +148,16 @@ class Replies:
     @property
     def _findings(self) -> tuple[Finding, ...]:
         return self._reviews.ledger.findings if self._reviews.ledger else ()
+
+    def _with(self, names: Sequence[str]) -> tuple[Finding, ...]:
+        """The review's findings, and any of `names` that a debate beside it raised."""
+        known = {finding.id: finding for finding in self._findings}
+        for name in (name for name in names if name.startswith("F") and name not in known):
+            logs = filter(None, map(self._reports.restore, self._posts.numbered(int(name[1:]))))
+            raised = (finding for log in logs for finding in render(log).outcome.findings)
+            if finding := next((finding for finding in raised if finding.id == name), None):
+                known[name] = finding
+        return tuple(known.values())
 
     def _appeal(self, name: str, plea: Plea) -> _Reply:
         work = self._reviews.appeal(name, plea)
@@ -190,7 +202,7 @@ class Replies:
             )
 
     def _inquire(self, text: str, inquiry: Inquiry) -> _Reply:
-        job = aside.inquire(self._reviews.whole_pull, text, self._findings, inquiry)
+        job = aside.inquire(self._reviews.whole_pull, text, self._with(inquiry.about), inquiry)
         result = self._reports.run(self._session.runner.plan(job), job.change)
         self._reports.keep_cost(result)
         code = exit_code(result.outcome, self._session.settings) if result.outcome.gaps else 0
