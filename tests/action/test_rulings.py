@@ -52,6 +52,60 @@ def test_new_code_that_makes_a_mild_finding_grave_is_not_merged_into_it(hub, mod
     assert pushed.verdict == "changes_requested"
 
 
+@pytest.mark.parametrize(
+    ("first", "whole"),
+    [({"status": "rejected"}, False), ({"status": "rejected"}, True), ({"severity": "minor"}, False)],
+)
+def test_a_new_caller_gets_a_hearing_though_the_accused_line_was_ruled_on(hub, models, first, whole):
+    hub.inputs = {"agents": 2}
+    models.respond = Seats(ruling=ruling(**first))
+    assert hub.changed().verdict == "pass"
+
+    raised = found_by("security", claim("Now anyone can", [quote(), quote(EXPOSED, VIEWS)]))
+    models.respond = Seats(findings=raised, merge=SAME)
+    hub.repo.commit({VIEWS: PROJECT[VIEWS].replace(CALLER, EXPOSED)})
+    hub.github.update_pull(hub.number, hub.repo)
+
+    assert (hub.say("/debate") if whole else hub.push()).verdict == "changes_requested"
+
+
+def test_a_recheck_is_shown_where_the_finding_was_raised_again(hub, models):
+    hub.inputs = {"agents": 2}
+    hub.changed()
+
+    raised = found_by("security", claim("Still open to anyone", [quote(EXPOSED, VIEWS), quote()]))
+    models.respond = Seats(findings=raised, merge=SAME)
+    pushed = hub.push({VIEWS: PROJECT[VIEWS].replace(CALLER, EXPOSED)})
+
+    (prompt,) = pushed.prompts("recheck")
+    assert EXPOSED in prompt.partition('kind="finding">')[2]
+    assert (pushed.findings, len(hub.threads)) == ({"F1": "confirmed"}, 1)
+
+
+def test_a_rejection_stays_put_when_the_critics_quote_more_of_the_same_code(hub, models):
+    hub.inputs, other = {"agents": 2}, "TABLE = 'users'"
+    hub.repo.commit({USERS: f"{CHANGE[USERS]}{other}\n"})
+    hub.github.update_pull(hub.number, hub.repo)
+    models.respond = Seats(ruling=ruling("rejected"))
+    hub.changed()
+
+    models.respond = Seats(findings=found_by("security", claim("Again", [quote(other), quote()])), merge=SAME)
+    pushed = hub.push({USERS: f"{CHANGE[USERS]}{other}\nLIMIT = 1\n"})
+
+    assert (pushed.findings, pushed.kinds) == ({"F1": "rejected"}, ["findings", "findings", "merge"])
+
+
+def test_the_thread_of_a_finding_that_is_joined_to_a_graver_one_is_resolved(hub, models):
+    two = found_by("security", claim("First"), claim("Second"))
+    models.respond = Seats(findings=two, ruling=by_finding(F1=ruling(severity="minor", same_as="F2")))
+    assert hub.changed().findings == {"F1": "confirmed", "F2": "unheard"}
+
+    models.respond = Seats()
+
+    assert hub.changed().findings == {"F2": "confirmed"}
+    assert [thread["resolved"] for thread in hub.threads] == [True, False]
+
+
 def test_a_resume_does_not_join_a_posted_finding_to_one_ruled_later(hub, models):
     two = found_by("security", claim("First"), claim("Second"))
     models.respond = Seats(findings=two, ruling=by_finding(F2=ruling(same_as="F1")))

@@ -112,6 +112,17 @@ def test_the_judge_joins_what_a_failed_merge_left_apart(cli, shop, models):
     assert (finding["id"], finding["found_by"]) == ("F2", ["correctness", "security", "contracts"])
 
 
+def test_the_judge_joins_duplicates_that_are_in_two_dockets(cli, shop, models):
+    thirteen = found_by("security", *(claim(f"Number {n}") for n in range(1, 14)))
+    models.respond = Seats(findings=thirteen, ruling=by_finding(ruling(), F13=ruling(same_as="F1")))
+
+    ran = review(cli)
+
+    (last,) = (call for call in calls_for(models, "ruling") if choices(call, "finding") == ["F13"])
+    assert "F1 (major), app/users.py: Number 1\n" in last.text
+    assert {f["id"] for f in ran.json["findings"]} == {f"F{n}" for n in range(1, 13)}
+
+
 def test_the_merge_gets_the_whole_call_timeout_and_the_summary_does_not(cli, shop, models, monkeypatch):
     send, timeouts = Service.call, {}
 

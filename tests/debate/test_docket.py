@@ -43,16 +43,16 @@ BOTH = [("security.1", "correctness.1")]
     ],
 )
 def test_claims_are_joined_only_where_code_and_the_secretary_agree(other, groups, nominated, entered):
-    findings = docket.enter([MILD, other], groups, {}, (), 7)
+    findings = docket.enter([MILD, other], groups, {}, (), 7, {})
 
-    assert bool(docket.nominees([MILD, other], [])) == nominated
+    assert bool(docket.nominees([MILD, other], [], {})) == nominated
     assert [(f.id, f.title, f.severity, f.found_by) for f in findings] == entered
 
 
 def test_a_claim_that_misquotes_never_leads_but_its_severity_counts():
     misquoting = GRAVE.model_copy(update={"misquotes": (cited("invented()", verified=False),)})
 
-    (joined,) = docket.enter([MILD, misquoting], BOTH, {}, (), 1)
+    (joined,) = docket.enter([MILD, misquoting], BOTH, {}, (), 1, {})
 
     assert (joined.title, joined.severity, joined.category, joined.misquotes) == (
         MILD.title,
@@ -80,15 +80,57 @@ def test_a_claim_that_misquotes_never_leads_but_its_severity_counts():
 def test_a_ruling_stays_put_unless_it_would_hide_the_new_claim(earlier, fixed, after):
     on_record = {"F1": finding(**{"entry": "carried"} | earlier)}
 
-    (entered,) = docket.enter([GRAVE], [("F1", GRAVE.id)], on_record, fixed, 2)
+    (entered,) = docket.enter([GRAVE], [("F1", GRAVE.id)], on_record, fixed, 2, {})
 
     assert (entered.id, entered.status, entered.entry, entered.title) == ("F1", *after)
 
 
 def test_a_graver_claim_is_not_lost_in_a_milder_finding_of_the_same_debate():
-    (entered,) = docket.enter([GRAVE], [("F1", GRAVE.id)], {"F1": finding()}, (), 2)
+    (entered,) = docket.enter([GRAVE], [("F1", GRAVE.id)], {"F1": finding()}, (), 2, {})
 
     assert (entered.id, entered.severity) == ("F2", "critical")
+
+
+@pytest.mark.parametrize("entry", [{}, {"entry": "recheck", "status": "confirmed"}])
+def test_a_graver_claim_is_not_lost_behind_a_milder_duplicate(entry):
+    grave = GRAVE.model_copy(update={"citations": (cited("caller()", line=9), cited())})
+    earlier = {"F1": finding(severity="minor", **entry)}
+
+    (entered,) = docket.enter([MILD, grave], [("F1", MILD.id, grave.id)], earlier, (), 2, {})
+
+    assert (entered.id, entered.severity) == ("F2", "critical")
+
+
+NEW_CALLER = cited("caller()", line=9)
+
+
+@pytest.mark.parametrize(
+    ("status", "citations", "fresh", "name"),
+    [
+        ("rejected", (cited(), NEW_CALLER), [9], "F2"),
+        ("rejected", (cited(), NEW_CALLER), [8, 10], "F1"),
+        ("rejected", (cited(),), [1], "F1"),
+        ("dismissed", (cited(), NEW_CALLER), [9], "F1"),
+        ("dismissed", (NEW_CALLER, cited()), [9], "F2"),
+    ],
+)
+def test_a_ruling_does_not_answer_for_code_that_was_written_after_it(status, citations, fresh, name):
+    earlier = {"F1": finding(status=status, entry="carried")}
+    again = GRAVE.model_copy(update={"citations": citations})
+
+    (entered,) = docket.enter([again], [("F1", again.id)], earlier, (), 2, {"a.py": fresh})
+
+    assert entered.id == name
+
+
+def test_a_claim_that_was_joined_to_a_dismissed_finding_is_known_again_with_no_secretary():
+    joined = finding(
+        status="dismissed", entry="carried", also=(GRAVE.title,), citations=(NEW_CALLER, cited())
+    )
+
+    (entered,) = docket.enter([GRAVE], [], {"F1": joined}, (), 2, {})
+
+    assert (entered.id, entered.status) == ("F1", "dismissed")
 
 
 @pytest.mark.parametrize(
@@ -110,6 +152,6 @@ def test_a_duplicate_adds_only_the_lines_that_are_not_cited_yet():
     wider = cited("query(name)\nreturn row").model_copy(update={"end": 2})
     other = finding("correctness.1", found_by=("correctness",), citations=(wider, cited("caller()", line=9)))
 
-    (joined,) = docket.enter([finding("security.1"), other], BOTH, {}, (), 1)
+    (joined,) = docket.enter([finding("security.1"), other], BOTH, {}, (), 1, {})
 
     assert [citation.code for citation in joined.citations] == ["query(name)", "caller()"]

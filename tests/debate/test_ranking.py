@@ -82,6 +82,14 @@ def test_the_lead_takes_on_its_duplicates_finders_and_titles():
     assert (lead.found_by, lead.also) == (("seat1", "seat2"), ("Title 2",))
 
 
+def test_a_defect_that_someone_else_has_raised_stays_so_in_a_join():
+    findings = [ruled(1), ruled(2, already_raised="https://example.test/1")]
+
+    (lead,) = ranking.without_duplicates(findings, {"F2": "F1"}, "major", {})
+
+    assert lead.already_raised == "https://example.test/1"
+
+
 OUTSIDE = {"citations": (cited().model_copy(update={"in_diff": False}),)}
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pr_debate.debate.engine.events import Resumed
+from pr_debate.debate.engine.events import Directed, Resumed
 from pr_debate.debate.engine.schedule import batches
 from pr_debate.debate.findings.finding import Plea
 from tests.debate.records import Record, claim, docketed, finding
@@ -150,6 +150,33 @@ def test_a_docket_keeps_in_step_and_only_what_is_contested_is_answered():
 
     record.say("security defence F2", position="maintain").say("security defence F3", position="narrow")
     assert batched(record) == [("judge", ["F1", "F2", "F3"]), ("judge", ["F2"]), ("secretary", ["topic"])]
+
+
+def test_a_stepped_docket_is_judged_whole():
+    record = docketed(claim("A"), claim("B"), step=True, rounds=3)
+
+    def go_on(number):
+        assert (record.due, record.step.wait.round) == ([], number)
+        record.state.apply(Directed(round=number, action="continue", note="", by="dev"))
+
+    go_on(1)
+    record.say(CHALLENGE, position="refuted").say("advocate challenge F2", position="stands")
+    record.say(DEFENCE, position="maintain", citations=[{"path": "a.py", "quote": "more()"}])
+    go_on(2)
+    record.say(CHALLENGE, position="stands")
+    go_on(3)
+
+    assert batched(record)[0] == ("judge", ["F1", "F2"])
+
+
+def test_the_judge_of_one_part_is_shown_what_another_raised_on_the_same_files():
+    record = Record(parts=("P1", "P2")).say(
+        "security opening P1", findings=[claim("A"), claim("B", path="b.py")]
+    )
+    record.say("correctness opening P1").say("security opening P2", findings=[claim("C")])
+    record.say("correctness opening P2").say("advocate challenge F3", position="stands")
+
+    assert [finding.id for finding in record.task("judge ruling F3").findings] == ["F3", "F1"]
 
 
 def test_one_failed_turn_does_not_hold_up_its_docket():

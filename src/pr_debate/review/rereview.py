@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pr_debate.change.git.repository import Repository
+from pr_debate.change.select import select
 from pr_debate.change.since import since
 from pr_debate.debate.engine.events import Carried
 from pr_debate.debate.findings import transitions
@@ -36,6 +37,9 @@ def rereview(job: Job, repo: Repository, earlier: Ledger, now: Reviewed, *, whol
         next_number=earlier.next_number,
         purpose=earlier.purpose,
         since=last.head if last and only is not None else None,
+        fresh=_fresh_lines(replace(job, only=only), repo, last.head, earlier.findings)
+        if last and pushed
+        else {},
         small=earlier.small and only is not None,
     )
 
@@ -55,6 +59,21 @@ def rereview(job: Job, repo: Repository, earlier: Ledger, now: Reviewed, *, whol
         for q in standing_questions(job.team.settings, job.change.files)
     )
     return replace(job, only=only, carried=carried, standing=standing, notes=(*job.notes, *notes))
+
+
+def _fresh_lines(
+    job: Job, repo: Repository, old_head: str, findings: Sequence[Finding]
+) -> dict[str, tuple[int, ...]]:
+    """The added lines that `old_head` had neither in their file nor in an accused one, which may be moved."""
+    if not (findings and (repo.has(old_head) or repo.try_fetch(old_head))):
+        return {}
+    change = job.change if job.only is None else replace(job.change, files=job.only)
+    then, fresh = repo.snapshot(old_head), {}
+    accused = {line for path in {f.place.path for f in findings} for line in then.lines(path) or ()}
+    for file in select(change, job.team.rules)[0].files:
+        old = accused.union(then.lines(file.path) or ())
+        fresh[file.path] = tuple(line.new for line in file.lines("+") if line.new and line.text not in old)
+    return fresh
 
 
 def unchanged(job: Job, earlier: Ledger) -> Job:
@@ -89,7 +108,7 @@ def _open_finding(earlier: Ledger, name: str) -> Finding:
     finding = next((finding for finding in earlier.findings if finding.id == name.upper()), None)
     if finding and finding.is_open:
         return finding
-    problem = f"{finding.id} is {finding.status}" if finding else f"There is no finding {name}"
+    problem = f"{finding.id} is {finding.status}" if finding else f"The review has no finding {name}"
     names = ", ".join(finding.id for finding in earlier.findings if finding.is_open)
     raise Refused(f"{problem}. {f'The open ones are {names}.' if names else 'No finding is open.'}")
 

@@ -69,14 +69,15 @@ def publish(
         threads = own_threads(github, number) if findings else []
         if not with_ids:
             threads = [replace(placed, finding="") for placed in threads]
-        unplaced = unthreaded(findings, threads, reopened or ())
+        # This includes a finding that the judge has joined to another.
+        closed = outcome.state.findings.keys() - {finding.id for finding in findings if finding.is_unsettled}
+        unplaced = unthreaded(findings, [t for t in threads if t.finding not in closed], reopened or ())
         # The choice is among all open findings, so that later pushes do not post the rest bit by bit.
         drafts = {f.id: _comment(f, with_ids, fork) for f in outcome.inline if f.id in unplaced}
         body = markers.mark("review", f"pr-debate confirmed {', '.join(drafts)} at {commit[:7]}.", key=key)
         dropped = github.create_review(number, commit, body, [*drafts.values()], marker=body.split("\n")[0])
         unplaced = [name for name in unplaced if name not in drafts or drafts[name] in dropped]
 
-        closed = {finding.id for finding in findings if finding.status in ("fixed", "dismissed", "rejected")}
         for placed in threads:
             if placed.finding in closed and not placed.thread.resolved:
                 github.resolve_thread(placed.thread.id)

@@ -38,7 +38,7 @@ class Task:
     seat: Seat
     seen: tuple[Turn, ...] = ()  # all that it may see of the debate
     shared: bool = False  # another turn sends the same model the same prefix at the same time
-    findings: Sequence[Finding] = ()  # those that it merges or sums up, or the docket that it is on
+    findings: Sequence[Finding] = ()  # those that it merges or sums up, or its docket and what is like it
 
     @property
     def swapped(self) -> bool:
@@ -96,6 +96,7 @@ class _Walk:
         self.state = state
         self.step = Step()
         self.heard: list[Turn] = []  # the talk on the topic so far
+        self.paused = False  # a finding of the docket in hand waits for a person's word
 
     def run(self) -> Step:
         if self.state.started.inquiry:
@@ -179,6 +180,7 @@ class _Walk:
         if state.settings.step and not state.concluded(number) and number not in state.directions:
             if not self.step.wait or number < self.step.wait.round:
                 self.step.wait = Wait("step", number)
+            self.paused = True
             return False
         return True
 
@@ -231,14 +233,15 @@ class _Walk:
         if not (claims := state.waiting_claims(part)):
             return True
         merged: list[Turn] = []
-        if merging and (nominees := docket.nominees(claims, state.findings.values())):
+        fresh = state.started.carried.fresh
+        if merging and (nominees := docket.nominees(claims, state.findings.values(), fresh)):
             # A critic that succeeds late needs a merge of its own.
             earlier = sum(event.part == part for event in state.dockets)
             if not self._speak(merging, 1, part, merged, first=earlier, findings=nominees):
                 return False
         groups = [g.ids for turn in merged if isinstance(turn.answer, Merge) for g in turn.answer.duplicates]
         fixed = [name for name, finding in state.findings.items() if state.resolve(finding).status == "fixed"]
-        findings = docket.enter(claims, groups, state.findings, fixed, state.next_number)
+        findings = docket.enter(claims, groups, state.findings, fixed, state.next_number, fresh)
         record = Docketed(part=part, claims=tuple(claim.id for claim in claims), findings=tuple(findings))
         self.step.record = self.step.record or record
         return False
@@ -260,6 +263,7 @@ class _Walk:
     def _docket(self, findings: Sequence[Finding], all_read: bool) -> None:
         """Of the turns that its findings are due, only the earliest run. The others wait to be batched."""
         others, self.step.tasks = self.step.tasks, []
+        self.paused = False
         for finding in findings:
             self._finding(finding, all_read)
         first, repeated, _ = self.state.format.blocks("finding")
@@ -269,8 +273,13 @@ class _Walk:
             return task.key.round if in_rounds else math.inf, list(self.state.phases).index(task.phase.name)
 
         earliest = min(map(progress, self.step.tasks), default=None)
-        due = [replace(task, findings=findings) for task in self.step.tasks if progress(task) == earliest]
-        self.step.tasks = others + due
+        due = [task for task in self.step.tasks if progress(task) == earliest]
+        if self.paused and earliest and earliest[0] == math.inf:  # the judge waits for the whole docket
+            due = []
+        if due and due[0].phase.kind is Ruling:
+            # Of two dockets, the one that was drawn up later always sees the other, and so can join them.
+            findings = [*findings, *docket.related(findings, self.state.findings.values())]
+        self.step.tasks = others + [replace(task, findings=findings) for task in due]
 
     def _finding(self, finding: Finding, all_read: bool) -> None:
         heard: list[Turn] = []

@@ -61,6 +61,7 @@ def joined(lead: Finding, duplicates: Sequence[Finding]) -> Finding:
         category="security" if any(each.category == "security" for each in everyone) else lead.category,
         found_by=tuple(dict.fromkeys(seat for each in everyone for seat in each.found_by)),
         citations=tuple(cited),
+        already_raised=next((each.already_raised for each in everyone if each.already_raised), None),
         proof=next((each.proof for each in everyone if each.is_reproduced), lead.proof),
         also=tuple(title for title in titles if title.casefold() != lead.title.casefold()),
     )
@@ -81,7 +82,8 @@ def seen_again(finding: Finding, claim: Finding) -> Finding:
     """The judge must see where a finding was raised again before calling it fixed."""
     if finding.outdated:
         finding = relocated(finding, claim.citations, finding.reasoning)
-    return _changed(finding, _OPEN, also=(*finding.also[-2:], claim.title))
+    others = [title for title in finding.also if title != claim.title]
+    return _changed(joined(finding, [claim]), _OPEN, also=(*others[-2:], claim.title))
 
 
 def seconded(finding: Finding, seats: Iterable[str]) -> Finding:
