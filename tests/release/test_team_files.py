@@ -73,3 +73,23 @@ def test_a_teams_own_prompt_named_docket_stays_out_of_the_built_in_hearing(check
     review()
 
     assert not any("List the cases" in call.text for call in models.calls)
+
+
+@pytest.mark.parametrize("frame", ["system.j2", "evidence.j2"])
+@pytest.mark.parametrize("included", [False, True])
+def test_a_teams_frame_that_names_the_finding_gets_one_a_turn(checkout, review, models, frame, included):
+    text = '{% if phase == "ruling" %}Look up {{ finding.id }} in our handbook.{% endif %}'
+    files = {frame: '{% include "handbook.j2" %}', "handbook.j2": text} if included else {frame: text}
+    checkout().write({f".debate/prompts/{name}": text for name, text in files.items()})
+
+    review()
+
+    heard_once_each(calls_for(models, "ruling"), "Look up {} in our handbook.")
+
+
+def test_a_teams_frame_that_names_no_finding_keeps_the_docket_together(checkout, review, models):
+    checkout().write({".debate/prompts/system.j2": "You work for the shop, as {{ seat.name }}."})
+
+    review()
+
+    assert len(calls_for(models, "ruling")) == 1
