@@ -65,7 +65,9 @@ def _values(field: dict) -> str:
         return "tables, see below"
     if "maximum" in field:
         return f"{field['minimum']} to {field['maximum']}"
-    return {"array": "list", "object": "table", "string": "text"}.get(field["type"], field["type"])
+    kinds = field["type"] if isinstance(field["type"], list) else [field["type"]]
+    names = {"array": "list", "object": "table", "string": "text"}
+    return " or ".join(names.get(kind, kind) for kind in kinds)
 
 
 def _table(properties: dict) -> str:

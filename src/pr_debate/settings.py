@@ -242,7 +242,9 @@ class Settings(Table):
         (), description="Gitignore patterns of files that no model may see, by any route."
     )
     guidelines: Annotated[
-        tuple[Annotated[str, AfterValidator(_file_or_none)], ...] | None, BeforeValidator(_split)
+        tuple[Annotated[str, AfterValidator(_file_or_none)], ...] | None,
+        BeforeValidator(_split),
+        pydantic.WithJsonSchema({"type": ["array", "string"], "items": {"type": "string"}}),
     ] = Field(
         None,
         description="The files of the team's rules, or `none`. Unset, AGENTS.md and the other usual ones.",

@@ -111,6 +111,7 @@ def test_commands_are_read_as_people_type_them(body, command):
         ("dismis F2 deliberate", "dismiss"),
         ("apeal F2 it is checked", "appeal"),
         ("overide the judge is down", "override"),
+        ("reveiw this again", "review"),
     ],
 )
 def test_a_lone_word_or_a_near_miss_gets_help(text, guess):
@@ -165,6 +166,8 @@ def test_only_the_start_of_a_comment_counts(body):
         ("dismiss it all", "/debate dismiss F3 REASON"),
         ("dismiss F2 F3", "/debate dismiss F3 REASON"),
         ("dismiss F2 or mend it?", "nothing was dismissed"),
+        ("dismiss F2? It looks fine. Or mend it?", "nothing was dismissed"),
+        ("dismiss F2. Or mend it?", "nothing was dismissed"),
         ("dismiss F2-F4 fine", "no range"),
         ("dismiss F2 to F4 fine", "no range"),
         ("dismiss F2!", "say why"),

@@ -38,6 +38,8 @@ class Pull:
 
     def __init__(self, github, repo, cli, models):
         self.github, self.repo, self._cli, self._models = github, repo, cli, models
+        # All that the released workflows grant.
+        github.permissions = dict.fromkeys(("checks", "contents", "pull-requests"), "write")
         github.push(repo, "main")
         self.number = github.open_pull(repo, "feature", title="Add a cart")
 

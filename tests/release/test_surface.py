@@ -4,9 +4,11 @@ import json
 import re
 import tomllib
 
+import jsonschema
 import pytest
 import yaml
 
+from pr_debate.action.commands import parse
 from pr_debate.debate.prompting import templates
 from tests.release.stored import RELEASE
 from tests.standins.seats import Seats, calls_for, findings
@@ -58,10 +60,58 @@ def test_comments_keep_their_commands_and_options(open_pull):
     assert set(SURFACE["comment-options"]) <= words(reply)
 
 
+@pytest.mark.parametrize(
+    "topic",
+    [
+        "Container strategy",
+        "Preview environment strategy",
+        "Overwrite strategy for uploads",
+        "Revise the retry design",
+        "Overview of the risks",
+        "How would we roll this out?",
+        "Override or extend the base class -m adversarial",
+    ],
+)
+def test_a_topic_that_resembles_a_command_is_still_debated(topic):
+    command = parse(f"/debate {topic}")
+
+    assert (command.kind, command.text) == ("ask", topic.partition(" -m")[0])
+
+
+def test_a_dismissals_reason_may_end_in_a_question(open_pull):
+    pull = open_pull()
+    pull.restore("settled")
+
+    job = pull.say("/debate dismiss F5 That is our rate. Why would it change?")
+
+    assert job.result[1]["F5"] == "dismissed"
+
+
+def test_a_report_that_was_not_committed_has_no_address(open_pull):
+    pull = open_pull()
+    pull.restore("unfinished")
+    pull.github.protected = {"debate-reports"}
+
+    job = pull.changed()
+
+    assert (job.outputs["verdict"], job.outputs["report-url"]) == ("changes_requested", "")
+
+
+def test_the_cost_of_a_teams_own_server_is_a_number_once_it_has_a_price(open_pull, models, monkeypatch):
+    monkeypatch.setenv("COMPATIBLE_BASE_URL", models.env["OPENAI_BASE_URL"])
+    own = {"debater": "compatible:qwen3:32b", "judge": "compatible:gpt-oss:20b"}
+
+    job = open_pull().changed("opened", prices="qwen3:32b=0/0, gpt-oss:20b=0/0", **own)
+
+    assert (job.outputs["verdict"], job.outputs["cost"]) == ("changes_requested", "0.0000")
+
+
 def test_the_stored_settings_file_has_every_key_and_the_schema_keeps_them():
     schema = json.loads((ROOT / "docs" / "config.schema.json").read_text())
+    stored = tomllib.loads((RELEASE / "team" / "config.toml").read_text())
 
-    assert tomllib.loads((RELEASE / "team" / "config.toml").read_text()).keys() == set(SURFACE["settings"])
+    assert stored.keys() == set(SURFACE["settings"])
+    jsonschema.validate(stored, schema)
     assert set(SURFACE["settings"]) <= schema["properties"].keys()
 
 

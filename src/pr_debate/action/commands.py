@@ -107,7 +107,9 @@ def parse(body: str, about: str = "") -> Command:
     if re.fullmatch(rf"[{_DASHES}]*help[.!?]?|[{_DASHES}]+h|\?", text.partition("\n")[0].strip(), re.I):
         return Command("help")
     verb = _VERB.match(text)
-    if verb and verb[1].lower() != "explain":
+    # With a mode, "Override or extend the class -m adversarial" is a topic, and must not open the gate.
+    has_mode = any(found["name"] in ("m", "mode") for found in _OPTION.finditer(text))
+    if verb and verb[1].lower() not in (("explain", "override") if has_mode else ("explain",)):
         name = verb[1].lower().replace("synthesise", "synthesize")
         return _instruction(name, text[verb.end() :].strip(), about)
     question, options = _split(text)
@@ -166,7 +168,9 @@ def _spaced(body: str) -> str:
 
 def _instruction(verb: str, rest: str, about: str) -> Command:
     form = VERBS[verb][0]
-    if verb in _OVERRULING and rest.endswith("?"):
+    # A dismissal's reason may end in a question, after a statement.
+    stated = verb == "dismiss" and re.match(r"[^\w?]*\w[^?]*[.!]\s", _IDS.sub("", rest))
+    if verb in _OVERRULING and rest.endswith("?") and not stated:
         raise Refused(
             f"That reads as a question, so nothing was {_OVERRULING[verb]}. "
             "If you mean it, leave out the question mark. To ask it, put all of it in quotes."
