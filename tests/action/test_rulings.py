@@ -106,6 +106,22 @@ def test_the_thread_of_a_finding_that_is_joined_to_a_graver_one_is_resolved(hub,
     assert [thread["resolved"] for thread in hub.threads] == [True, False]
 
 
+def test_a_finding_that_returns_in_an_overtaken_review_gets_its_thread_from_the_next(hub):
+    hub.inputs = {"agents": 2}
+    hub.changed()
+    assert hub.push(PROJECT | {"app/notes.py": "NOTES = []\n"}).findings == {"F1": "fixed"}
+
+    def overtake():
+        hub.repo.commit({"README.md": "# The shop\n"})
+        hub.github.update_pull(hub.number, hub.repo)
+
+    hub.github.before("checks/create", overtake)
+    assert hub.push(CHANGE).verdict == "skipped"
+
+    assert hub.push().findings == {"F1": "confirmed"}
+    assert [thread["resolved"] for thread in hub.threads] == [True, False]
+
+
 def test_a_resume_does_not_join_a_posted_finding_to_one_ruled_later(hub, models):
     two = found_by("security", claim("First"), claim("Second"))
     models.respond = Seats(findings=two, ruling=by_finding(F2=ruling(same_as="F1")))

@@ -96,7 +96,9 @@ def unthreaded(
     def covers(placed: Placed, finding: Finding) -> bool:
         closed_by_bot = placed.thread.resolved and not placed.set_aside
         if placed.finding == finding.id:
-            return not (closed_by_bot and finding.id in reopened)
+            # With a personal token, the bot's login may be the person who resolved it.
+            surely_bot = bool(placed.thread.resolved_by) and placed.thread.author.endswith("[bot]")
+            return not (closed_by_bot and (surely_bot or finding.id in reopened))
         # A thread whose id was lost with its ledger goes by the accused code.
         return placed.finding not in known and placed.code == _code(finding) and not closed_by_bot
 
