@@ -30,6 +30,14 @@ def test_bad_defaults_are_refused_by_name(hub, direct_git):
     assert "The input `defaults`" in job.log
 
 
+def test_defaults_keep_letters_that_the_locale_lacks(hub, direct_git):
+    as_an_ascii_locale_gives_it = "café".encode().decode("ascii", "surrogateescape")
+
+    job = hub.changed(defaults=DEFAULTS.replace("organisation", as_an_ascii_locale_gives_it))
+
+    assert "From-the-café." in job.prompts("findings")[0]
+
+
 def test_a_scanners_alert_is_credited_on_its_line(hub, models, direct_git):
     models.respond = Seats(findings=findings())
 

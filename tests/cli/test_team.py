@@ -171,6 +171,7 @@ def instructions(apply_to):
         (instructions("'**/*.[jt]s'"), False),
         (instructions("'**/*.ts' # not for app"), False),
         (instructions("'!'"), False),
+        ({"AGENTS.md": "The-rule.\0\nAnd the rest of them.\n"}, True),
         ({".claude/CLAUDE.md": "The-rule.\n"}, True),
         (
             {"app/CLAUDE.md": "See [it](../log.md).", "log.md": "a b\n" * 5_000, "AGENTS.md": "The-rule."},
@@ -178,7 +179,7 @@ def instructions(apply_to):
         ),
         ({".debate/config.toml": 'guidelines = "Rules, style.md"', "Rules, style.md": "The-rule."}, True),
     ],
-    ids=["class", "other class", "comment", "bad glob", "claude folder", "long link", "comma"],
+    ids=["class", "other class", "comment", "bad glob", "stray nul", "claude folder", "long link", "comma"],
 )
 def test_rules_as_teams_write_them(review, models, files, given):  # noqa: F811
     assert review(PROJECT | files, CHANGE).json["verdict"] == "changes_requested"

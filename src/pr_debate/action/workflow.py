@@ -74,7 +74,7 @@ class Workflow:
     @property
     def defaults(self) -> Settings:
         source = "The input `defaults`"
-        return Settings().override(read_toml(self.inputs.get("defaults", "").encode(), source), source)
+        return Settings().override(read_toml(os.fsencode(self.inputs.get("defaults", "")), source), source)
 
     def alerts(self) -> tuple[Alert, ...]:
         names = [name.strip() for name in self.inputs.get("scanner-results", "").splitlines() if name.strip()]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from pr_debate.change.content import is_mostly_text
 from pr_debate.change.patterns import matches
 from pr_debate.errors import UsageError
 from pr_debate.prose import CODE_SPAN
@@ -103,8 +104,8 @@ def _texts(first: str, read: Read) -> Iterator[Guideline]:
         if len(text.split()) == 1 and (target := _resolve(text.strip(), path, read)):
             reached = [(target, False)]
         else:
-            if text.strip() and "\0" not in text:
-                yield Guideline(path=path, text=text, linked=linked[path])
+            if text.strip() and is_mostly_text(text.encode()):
+                yield Guideline(path=path, text=text.replace("\0", ""), linked=linked[path])
             reached = [
                 (target, bool(link))
                 for imported, link in _POINTER.findall(CODE_SPAN.sub("", text))
