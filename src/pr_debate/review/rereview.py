@@ -32,14 +32,15 @@ def rereview(job: Job, repo: Repository, earlier: Ledger, now: Reviewed, *, whol
             only = since(repo, job.change, last.base, last.head)
     # Measured from the last complete review, so that a recheck which failed is made again.
     pushed = any(not seen.same_commits(now) for seen in (earlier.of, last) if seen)
+    fresh = {}
+    if last and pushed:
+        fresh = _fresh_lines(replace(job, only=only), repo, last.head, earlier.findings)
     carried = Carried(
         findings=carry(earlier, job.change, pushed=pushed),
         next_number=earlier.next_number,
         purpose=earlier.purpose,
         since=last.head if last and only is not None else None,
-        fresh=_fresh_lines(replace(job, only=only), repo, last.head, earlier.findings)
-        if last and pushed
-        else {},
+        fresh=fresh,
         small=earlier.small and only is not None,
     )
 

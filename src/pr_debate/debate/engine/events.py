@@ -48,9 +48,7 @@ class Carried(Record):
     precedents: tuple[Finding, ...] = ()  # dismissed on other pull requests; advice for the judge
     read: tuple[str, ...] = ()  # files in scope that need no second reading
     since: str | None = None  # the head of the last complete review, when only later changes are read
-    fresh: dict[str, tuple[int, ...]] = Field(
-        default_factory=dict
-    )  # the lines that were pushed since, by path
+    fresh: dict[str, tuple[int, ...]] = Field(default_factory=dict)  # the lines pushed since, by path
     gaps: tuple[str, ...] = ()  # an appeal or a dismissal cannot complete an incomplete review
     small: bool = False
     purpose: str = ""  # what the whole change does, where the critics now read less than that

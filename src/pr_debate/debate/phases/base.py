@@ -104,9 +104,7 @@ class Answer(Record):
     web_searches: ClassVar[int] = 0  # with any, it answers in prose: a search allows no schema
     argues: ClassVar[bool] = False  # it carries no weight without a verified quotation
     judges: ClassVar[bool] = False
-    sees_change: ClassVar[bool] = (
-        False  # in a batch it is shown the accused files' changes, not only excerpts
-    )
+    sees_change: ClassVar[bool] = False  # in a batch it gets the accused files' changes, beside excerpts
     cites_account: ClassVar[bool] = False  # it may read and quote what the author says of the change
     document: ClassVar[str] = "transcript.md"  # where its entry stands
     person_says: ClassVar[tuple[str, ...]] = ()  # the statuses from which a human judge chooses
