@@ -1,6 +1,7 @@
 """The stand-in is worth testing against only if it is strict and its answers have the SDKs' shapes."""
 
 import json
+import socket
 from http.client import HTTPConnection
 
 import pytest
@@ -85,3 +86,13 @@ def test_a_failing_script_fails_the_test(reach):
 
     with pytest.raises(ZeroDivisionError):
         run()
+
+
+def test_half_a_request_from_a_killed_client_is_not_held_against_it(server):
+    connection = HTTPConnection(server.url.removeprefix("http://"))
+    headers = {"Authorization": f"Bearer {server.env['ANTHROPIC_API_KEY']}", "Content-Length": "99"}
+    connection.request("POST", "/v1/messages", "{", headers)
+    connection.sock.shutdown(socket.SHUT_WR)
+
+    assert (connection.sock.recv(1), server.refused) == (b"", [])
+    connection.close()

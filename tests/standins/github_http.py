@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from tests.standins import github_contract as contract
 from tests.standins.github_api import Api, Refusal
+from tests.standins.wire import read_whole
 
 
 @dataclass
@@ -32,6 +33,8 @@ class Handler(BaseHTTPRequestHandler):
         self.url = urlsplit(self.path)
         try:
             reply = self.dispatch(self.read_body())
+        except ConnectionResetError:
+            return
         except Exception:
             self.github.violations.append(f"{self.command} {self.path}\n{traceback.format_exc()}")
             reply = 400, {}, {"message": "The stand-in found a violation"}
@@ -43,7 +46,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def read_body(self):
         if self.headers.get("Transfer-Encoding") != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            return read_whole(self)
         body = b""
         while size := int(self.rfile.readline(), 16):
             body += self.rfile.read(size + 2)[:-2]

@@ -32,6 +32,7 @@ from tests.standins.model_calls import (
     UseTool,
     tokens,
 )
+from tests.standins.wire import read_whole
 
 __all__ = [
     "Call",
@@ -198,7 +199,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        data = read_whole(self)
         response = self.server.route(self.command, self.path, self.headers, data)
         if response is None:
             self.close_connection = True

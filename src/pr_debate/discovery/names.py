@@ -66,9 +66,8 @@ class Name(NamedTuple):
     tie: Tie
     owner: str = ""
     signature: str = ""  # before the change
-    receivers: frozenset[str] = (
-        frozenset()
-    )  # of a name that is used: `a` in `a.name`, or "" if it stands alone
+    # Of a name that is used: `a` in `a.name`, or "" if it stands alone.
+    receivers: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

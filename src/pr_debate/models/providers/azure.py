@@ -29,9 +29,8 @@ def _credentials(environ: Environ) -> Endpoint:
 def _client(endpoint: Endpoint, path: str, version: str) -> "AzureOpenAI":
     from openai import AzureOpenAI
 
-    root = (
-        endpoint.url.partition("/openai/")[0].rstrip("/").removesuffix("/openai")
-    )  # the portal shows a longer one
+    # The portal shows a longer address.
+    root = endpoint.url.partition("/openai/")[0].rstrip("/").removesuffix("/openai")
     keyed = endpoint.key_variable == _KEY
     client = AzureOpenAI(
         base_url=root + path,

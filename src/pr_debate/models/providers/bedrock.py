@@ -61,9 +61,8 @@ def _claude_client(endpoint: Endpoint) -> Create:
     region = endpoint.details["region"]
     url = endpoint.url or f"https://bedrock-runtime.{region}.amazonaws.com"
     client = AnthropicBedrock(aws_region=region, base_url=url, max_retries=0)
-    client.api_key = (
-        endpoint.key or None
-    )  # the SDK takes an empty variable, as of an unset secret, for a token
+    # The SDK takes an empty variable, as of an unset secret, for a token.
+    client.api_key = endpoint.key or None
     # Bedrock is reported to refuse the SDK's own, newer version for some older models.
     return partial(client.messages.create, extra_body={"anthropic_version": "bedrock-2023-05-31"})
 
