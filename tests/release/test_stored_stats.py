@@ -88,3 +88,12 @@ def test_a_clone_without_the_branch_is_told_how_to_fetch_it(stats):
     ran = stats(files=None)
 
     assert (ran.code, "git fetch origin debate-reports" in ran.err) == (2, True)
+
+
+def test_of_many_damaged_files_ten_are_named_and_the_json_has_all(stats):
+    files = STORED | {f"{REPORTS}/pr-{number}/ledger.json": "{" for number in range(10, 22)}
+
+    ran = stats(files=files)
+
+    assert ("12 files could not be read" in ran.out, ran.out.count("It is damaged")) == (True, 10)
+    assert len(stats("--json", files=None).json["unreadable"]) == 12
