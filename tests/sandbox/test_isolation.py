@@ -42,6 +42,12 @@ def nap():
     return f"300.{uuid.uuid4().int % 10**9}"
 
 
+@pytest.fixture
+def nap_outlasts_any_limit(nap, monkeypatch):
+    hour_passes = SimpleNamespace(monotonic=lambda: time.monotonic() + (3600 if running(nap) else 0))
+    monkeypatch.setattr("pr_debate.sandbox.supervise.time", hour_passes)
+
+
 @both_engines
 def test_a_planted_variable_is_out_of_reach(make_lab, monkeypatch):
     monkeypatch.setenv("PLANTED", "planted-value")
@@ -88,9 +94,7 @@ def test_each_run_is_nobody_on_a_fresh_tree(make_lab, tmp_path):
 
 
 @both_engines
-def test_an_endless_loop_is_stopped_with_all_that_it_started(lab, nap, monkeypatch):
-    hour_passes = SimpleNamespace(monotonic=lambda: time.monotonic() + (3600 if running(nap) else 0))
-    monkeypatch.setattr("pr_debate.sandbox.supervise.time", hour_passes)
+def test_an_endless_loop_is_stopped_with_all_that_it_started(lab, nap, nap_outlasts_any_limit):
     proof = lab.prove(experiment(control=f"setsid sleep {nap} & trap '' TERM; while :; do sleep 1; done"))
     assert (proof.outcome, proof.reason) == ("inconclusive", "The control hit the limit on time at the head.")
     assert soon(lambda: not running(nap))
@@ -185,8 +189,6 @@ def test_a_kill_leaves_nothing_running_or_lying_about(engine, nap, tmp_path, scr
     assert soon(lambda: not stored())
 
 
-def test_a_set_up_that_runs_out_of_time_points_to_the_deadline(make_lab, nap, monkeypatch):
-    hour_passes = SimpleNamespace(monotonic=lambda: time.monotonic() + (3600 if running(nap) else 0))
-    monkeypatch.setattr("pr_debate.sandbox.supervise.time", hour_passes)
+def test_a_set_up_that_runs_out_of_time_points_to_the_deadline(make_lab, nap, nap_outlasts_any_limit):
     with pytest.raises(SandboxUnavailable, match=r"limit on time.*`deadline`"):
         make_lab(sandbox_setup=f"sleep {nap}").command("true")

@@ -29,21 +29,22 @@ _TOOL_MARK = re.compile(
 _BUNDLE = re.compile(r"[-./](?:[0-9a-f]{8,32}|(?=[a-z_-]{0,7}[A-Z0-9])[\w-]{8})\.(?:m?js|css)$")
 _NO_SCRIPT = re.compile(r"\.DS_Store|.*[0-9a-f]{32,}")  # the second is a blob named after its hash
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
-_PROGRAM_SUFFIXES = """
+_PROGRAM_SUFFIXES = frozenset("""
     .exe .dll .so .dylib .a .o .lib .class .pyc .pyd .node .wasm .jar .war .aar .apk .whl .egg .nupkg .deb
-    .rpm .msi .dmg"""
-_ASSET_SUFFIXES = """
+    .rpm .msi .dmg""".split())  # noqa: SIM905  # fmt: skip
+_ASSET_SUFFIXES = frozenset("""
     .png .jpg .jpeg .gif .bmp .ico .icns .webp .avif .heic .tif .tiff .psd .pdf .doc .docx .xls .xlsx .ppt
     .pptx .odt .ods .zip .gz .tgz .bz2 .xz .zst .7z .rar .tar .iso .mp3 .mp4 .m4a .mov .avi .mkv .webm .wav
     .ogg .flac .ttf .otf .woff .woff2 .eot .pdb .bin .mo .db .sqlite .sqlite3 .parquet .npy .npz .pkl .pt
-    .onnx .safetensors .gguf .h5 .glb"""
+    .onnx .safetensors .gguf .h5 .glb""".split())  # noqa: SIM905  # fmt: skip
+_BINARY_SUFFIXES = _ASSET_SUFFIXES | _PROGRAM_SUFFIXES
 # What is run or parsed as text may hide among binary noise, so such a name is never an asset's.
-_SOURCE_SUFFIXES = """
+_SOURCE_SUFFIXES = frozenset("""
     .py .pyi .ipynb .js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .html .htm .css .svg .go .java .kt
     .kts .scala .groovy .gradle .jsp .rs .c .h .cc .cpp .cxx .hpp .m .mm .swift .cs .fs .vb .vbs .asp .aspx
     .cshtml .csproj .props .targets .rb .rake .erb .php .phtml .inc .pl .pm .lua .r .jl .ex .exs .erl .hs
     .dart .zig .tcl .sh .bash .zsh .fish .ps1 .psm1 .psd1 .bat .cmd .sql .tf .nix .mk .cmake .json .yml
-    .yaml .toml .xml .ini .cfg .conf .properties"""
+    .yaml .toml .xml .ini .cfg .conf .properties""".split())  # noqa: SIM905  # fmt: skip
 _PROGRAM_STARTS = (b"\x7fELF", b"MZ", b"\xca\xfe\xba\xbe", b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe", b"\0asm")
 _LFS_POINTER = re.compile(r"version https://git-lfs\.github\.com/spec/v1|oid sha256:[0-9a-f]{64}|size \d+")
 _ACTIVE_SVG = re.compile(r"(?i)<(?:\w+:)?(?:script|iframe|embed|object)\b|<!ENTITY|\bon\w+\s*=|javascript:")
@@ -59,25 +60,25 @@ def content_excuse(change: Change, file: FileDiff) -> str | None:
 
 def _asset(change: Change, file: FileDiff) -> str | None:
     suffix = splitext(file.path)[1].lower()
-    usual = suffix in (_ASSET_SUFFIXES + _PROGRAM_SUFFIXES).split()
+    usual = suffix in _BINARY_SUFFIXES
     lines = [line.text for line in file.lines("-" if file.status == "deleted" else "+")]
     if suffix == ".svg" and any(len(line) > MINIFIED_LINE_CHARS for line in lines):
         whole = (*lines, *filter(None, change.head.lines(file.path) or ()))
         return None if _ACTIVE_SVG.search("\n".join(whole)) else "a drawing"
     if usual and lines and all(map(_LFS_POINTER.fullmatch, lines)):
-        return EXECUTABLE_BINARY if suffix in _PROGRAM_SUFFIXES.split() else "stored in Git LFS"
+        return EXECUTABLE_BINARY if suffix in _PROGRAM_SUFFIXES else "stored in Git LFS"
     if not file.binary and is_mostly_text("\n".join(lines).encode()):
         return None
     # An audit has no author who could hide something.
     old = (change.head if change.source.kind == "files" else change.base).read(file.base_path)
     data = old if file.status == "deleted" else change.head.read(file.path)
     if data is None:  # too large to load, or a diff does not show it
-        if not usual and (change.source.diff is None or suffix in ("", *_SOURCE_SUFFIXES.split())):
+        if not usual and (change.source.diff is None or not suffix or suffix in _SOURCE_SUFFIXES):
             return None
     elif is_mostly_text(data) or _may_be_source(file, old, data):
         return None
     runs = (data or b"").startswith(_PROGRAM_STARTS) or (not usual and file.new_mode == EXECUTABLE)
-    return EXECUTABLE_BINARY if runs or suffix in _PROGRAM_SUFFIXES.split() else "binary"
+    return EXECUTABLE_BINARY if runs or suffix in _PROGRAM_SUFFIXES else "binary"
 
 
 def _may_be_source(file: FileDiff, old: bytes | None, data: bytes) -> bool:
@@ -85,9 +86,9 @@ def _may_be_source(file: FileDiff, old: bytes | None, data: bytes) -> bool:
     was_binary = old and is_binary(old) and re.search("[\0\ufffd]", decode(old))  # even as wide text
     if was_binary and splitext(file.base_path)[1].lower() == suffix:
         return False
-    if suffix in _SOURCE_SUFFIXES.split() or data.startswith(b"#!"):
+    if suffix in _SOURCE_SUFFIXES or data.startswith(b"#!"):
         return True
-    if suffix in (_ASSET_SUFFIXES + _PROGRAM_SUFFIXES).split():
+    if suffix in _BINARY_SUFFIXES:
         return False
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return True

@@ -6,19 +6,16 @@ from argparse import Namespace
 from pr_debate.change import load
 from pr_debate.cli.output import print_json
 from pr_debate.cli.subject import report_directory, request_of
-from pr_debate.debate.engine.log import Log
-from pr_debate.debate.engine.state import fold
-from pr_debate.debate.outcome import conclude
 from pr_debate.errors import UsageError
 from pr_debate.report import sanitize
-from pr_debate.review.runner import open_lab
+from pr_debate.review.runner import open_lab, outcome_in
 
 _RESULTS = {"not_reproduced": (0, "passes"), "reproduced": (1, "still fails")}
 
 
 def reproduce(args: Namespace) -> int:
     directory, name, request = report_directory(args.directory), args.finding.upper(), request_of(args)
-    outcome = conclude(fold(Log(directory).read()))
+    outcome = outcome_in(directory)
     proofs = {finding.id: finding.proof for finding in outcome.findings if finding.proof}
     if name not in proofs:
         others = f"Name one that has: {', '.join(proofs)}." if proofs else "Review again with `--sandbox`."

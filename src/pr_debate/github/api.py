@@ -102,6 +102,9 @@ class GitHub:
             return "none"
         return str(data["permission"])
 
+    def may_write(self, login: str) -> bool:
+        return self.access(login) in ("admin", "write")
+
     def comments(self, number: int) -> list[Comment]:
         """A pull request's conversation, oldest first."""
         return [parse(Comment, comment) for comment in self._list(f"/issues/{number}/comments", "comments")]

@@ -114,7 +114,7 @@ class Archive:
     def dismissed_elsewhere(self, folder: str, files: Sequence[FileDiff]) -> tuple[Finding, ...]:
         """What other pull requests had dismissed in these files or on their code, the latest last."""
         marks = {file.path for file in files} | {plain(line.text) for file in files for line in file.lines()}
-        index, keys = _index(folder), set(map(_key, marks))
+        index = _index(folder)
         ledgers = {
             other
             for other, name in map(posixpath.split, self.files.paths())
@@ -123,6 +123,7 @@ class Archive:
         # Reports from before the index are all read, once.
         indexed = f"{index}/README.md" in self.files.entries
         if indexed:
+            keys = set(map(_key, marks))
             entries = (name for parent, name in map(posixpath.split, self.files.paths()) if parent == index)
             named = {pull for key, _, pull in (name.partition("-") for name in entries) if key in keys}
             ledgers = {other for other in ledgers if posixpath.basename(other) in named}

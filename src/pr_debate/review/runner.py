@@ -43,9 +43,13 @@ class Result:
         return [self.directory, *(self.directory.parent / name for name in self.outcome.state.links)]
 
 
+def outcome_in(directory: Path) -> Outcome:
+    return conclude(fold(Log(directory).read()))
+
+
 def render(directory: Path) -> Result:
     """Writes a debate's documents again from its log."""
-    outcome = conclude(fold(Log(directory).read()))
+    outcome = outcome_in(directory)
     _write(directory, documents.render(outcome) | proofs.files(outcome.findings))
     return Result(outcome, directory)
 

@@ -97,7 +97,7 @@ def unthreaded(
         closed_by_bot = placed.thread.resolved and not placed.set_aside
         if placed.finding == finding.id:
             # With a personal token, the bot's login may be the person who resolved it.
-            surely_bot = bool(placed.thread.resolved_by) and placed.thread.author.endswith("[bot]")
+            surely_bot = bool(placed.thread.resolved_by) and placed.thread.is_bot
             return not (closed_by_bot and (surely_bot or finding.id in reopened))
         # A thread whose id was lost with its ledger goes by the accused code.
         return placed.finding not in known and placed.code == _code(finding) and not closed_by_bot

@@ -26,7 +26,7 @@ from pr_debate.report import comments, wording
 from pr_debate.report.sanitize import code, link, markdown
 from pr_debate.review import aside
 from pr_debate.review.ledger import Stored
-from pr_debate.review.runner import Result, render
+from pr_debate.review.runner import Result, outcome_in
 from pr_debate.settings import MAX_TOPIC_CHARS
 
 # A debate goes on from what its reply records, and later runs read only the main conversation.
@@ -154,7 +154,7 @@ class Replies:
         known = {finding.id: finding for finding in self._findings}
         for name in (name for name in names if name.startswith("F") and name not in known):
             logs = filter(None, map(self._reports.restore, self._posts.numbered(int(name[1:]))))
-            raised = (finding for log in logs for finding in render(log).outcome.findings)
+            raised = (finding for log in logs for finding in outcome_in(log).findings)
             if finding := next((finding for finding in raised if finding.id == name), None):
                 known[name] = finding
         return tuple(known.values())

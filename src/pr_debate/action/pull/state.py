@@ -15,7 +15,6 @@ from pr_debate.github.types import Check, Comment, PullRequest
 
 # How long a comment can have been waiting for a run. Older ones were not meant for the bot.
 _QUEUE_TIME = timedelta(hours=1)
-_WRITERS = ("admin", "write")
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ def read(
 
     posted = [post.comment.created_at for post in (*summaries, *replies) if post.comment]
     since = min(posted, default=datetime.now(UTC)) - _QUEUE_TIME
-    answered, access = last_answered(summary, by_command), cache(github.access)
+    answered, may_write = last_answered(summary, by_command), cache(github.may_write)
     waiting = [
         comment
         for comment in comments
@@ -65,7 +64,7 @@ def read(
     commands = tuple(
         comment
         for comment in sorted(waiting, key=lambda comment: comment.created_at)
-        if not comment.is_bot and access(comment.author) in _WRITERS and github.is_authors_own(comment)
+        if not comment.is_bot and may_write(comment.author) and github.is_authors_own(comment)
     )
 
     check, dropped = None, False
@@ -111,7 +110,7 @@ def next_number(github: GitHub, comments: Sequence[Comment]) -> int:
     for post in (*marked(comments, "reply"), *marked(comments, "posted")):
         if post.comment and (number := post.fields.get("next", "")).isdecimal():
             with suppress(Forbidden):  # only a token that may write can ask who else may
-                if post.comment.is_bot or github.access(post.comment.author) in _WRITERS:
+                if post.comment.is_bot or github.may_write(post.comment.author):
                     numbers.append(int(number))
     return max(numbers)
 

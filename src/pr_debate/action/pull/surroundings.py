@@ -107,7 +107,7 @@ class _Reader:
         writers = set()
         with self._optional():
             for login in self._first(list(dict.fromkeys(logins)), MOST_PEOPLE, "people's comments"):
-                if self._github.access(login) in ("admin", "write"):
+                if self._github.may_write(login):
                     writers.add(login)
         return writers
 
