@@ -1,6 +1,7 @@
 """A docket heard as a whole: batches, kinds, ranks and duplicates, through the command line."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from tests.standins.seats import (
     PURPOSE,
     SAFE,
     TITLE,
+    UNSAFE,
     Seats,
     calls_for,
     challenge,
@@ -215,3 +217,13 @@ def test_the_summary_is_told_who_raised_each_finding_and_why(cli, shop, models):
 
     (call,) = calls_for(models, "summary")
     assert f"F2 (major; security): Second. {claim()['consequence']}" in call.text
+
+
+def test_the_decisions_show_code_of_several_lines_as_it_is_in_a_code_block(cli, shop, models):
+    code = f"def find_user(db, name):\n{UNSAFE}"
+    models.respond = Seats(findings=found_by("security", claim(citations=[quote(code)])))
+
+    decisions = review(cli).document("decisions.md")
+
+    assert f"```\n{code}\n```" in decisions
+    assert not re.search(r"&#\d+;|\\n", decisions)
